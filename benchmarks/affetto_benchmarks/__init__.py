@@ -1,0 +1,1 @@
+"""Load generation, and comparisons with peers."""

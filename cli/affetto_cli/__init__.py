@@ -1,0 +1,1 @@
+"""The `affetto` command: parsing and wiring only."""

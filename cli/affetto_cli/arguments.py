@@ -1,0 +1,133 @@
+"""The command line's grammar."""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from affetto_cli import building, measuring, serving, speaking
+from affetto_spec.limits import MAX_SPEED, MIN_SPEED
+from affetto_spec.pipelines import PIPELINES
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"affetto: error: {message}\n")
+
+
+def _positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not above 0")
+    return float(text)
+
+
+def _count(text: str) -> int:
+    if not text.strip().isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _pipelines(text: str) -> list[str]:
+    names = list(dict.fromkeys(name.strip() for name in text.split(",")))
+    if unknown := [name for name in names if name not in PIPELINES]:
+        raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(PIPELINES)}")
+    return names
+
+
+def parser() -> argparse.ArgumentParser:
+    root = _Parser(prog="affetto", description="Expressive speech on Triton Inference Server.")
+    commands = root.add_subparsers(dest="command", required=True)
+
+    def command(run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
+        sub = commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        sub.set_defaults(run=run)
+        return sub
+
+    def add_checkpoints(sub: argparse._ActionsContainer) -> None:
+        sub.add_argument(
+            "--checkpoint",
+            type=Path,
+            action="append",
+            default=[],
+            metavar="FILE",
+            help="weights from `affetto train`, in place of the bundled ones; may be repeated",
+        )
+
+    def add_server_choice(sub: argparse.ArgumentParser) -> None:
+        group = sub.add_mutually_exclusive_group()
+        group.add_argument("--url", metavar="HOST:PORT", help="default: start a private server")
+        add_checkpoints(group)
+
+    def add_models(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument("--models", type=_pipelines, metavar="A,B", help="default: all")
+
+    def add_measuring(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument("--model", choices=PIPELINES, default="dets")
+        sub.add_argument(
+            "--piper",
+            nargs="?",
+            const="en_US-ljspeech-medium",
+            metavar="VOICE",
+            help="also measure piper-tts, on a hub name or .onnx file (default: %(const)s)",
+        )
+        sub.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+        add_server_choice(sub)
+
+    sub = command(speaking.say)
+    sub.add_argument("text", help="what to say; - reads standard input")
+    sub.add_argument("-o", "--output", type=Path, required=True, help="its extension is its format")
+    sub.add_argument("--model", choices=PIPELINES, default="dets")
+    sub.add_argument("--voice")
+    sub.add_argument("--speed", type=float, help=f"{MIN_SPEED} to {MAX_SPEED}")
+    sub.add_argument("--seed", type=int, help="the same seed gives the same audio")
+    add_server_choice(sub)
+
+    sub = command(speaking.voices)
+    sub.add_argument("--json", action="store_true", help="print the server's JSON")
+    add_models(sub)
+    add_server_choice(sub)
+
+    sub = command(serving.serve)
+    add_models(sub)
+    add_checkpoints(sub)
+    sub.add_argument("--repository", type=Path, help="serve a folder from `affetto export`")
+    sub.add_argument("--host", default="127.0.0.1")
+    sub.add_argument("--http-port", type=int, default=8000, help="0 leaves it closed")
+    sub.add_argument("--grpc-port", type=int, default=8001, help="0 takes a free one")
+    sub.add_argument("--metrics-port", type=int, default=8002, help="0 leaves it closed")
+
+    sub = command(building.export)
+    sub.add_argument("-o", "--output", type=Path, required=True, help="a new or empty folder")
+    sub.add_argument("--target", choices=("onnx", "tensorrt"), default="onnx")
+    add_models(sub)
+    add_checkpoints(sub)
+
+    sub = command(building.train)
+    sub.add_argument("recipe", choices=PIPELINES)
+    sub.add_argument("--corpus", type=Path, required=True, help="for dets, a file of sentences")
+    sub.add_argument("--run", type=Path, help="the folder to resume from (default: runs/RECIPE)")
+    budget = sub.add_mutually_exclusive_group()
+    budget.add_argument("--minutes", type=_positive, default=30.0, help="default: %(default)s")
+    budget.add_argument("--steps", type=_count, help="an exact number for each phase")
+    sub.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda if there is one")
+    sub.add_argument("--seed", type=int, default=0)
+    sub.add_argument("--voice", help="dets: a Piper voice's hub name or .onnx file")
+    sub.add_argument("--speaker", type=int, default=0, help="dets: which of that voice's speakers")
+
+    sub = command(measuring.evaluate)
+    sub.add_argument("--sentences", type=Path, metavar="FILE", help="default: 50 held-out ones")
+    add_measuring(sub)
+
+    sub = command(measuring.bench)
+    sub.add_argument(
+        "--streams",
+        type=lambda text: [_count(part) for part in text.split(",")],
+        default=[1, 4, 16],
+        metavar="N,M",
+        help="concurrent streams to try (default: 1,4,16)",
+    )
+    sub.add_argument("--seconds", type=_positive, default=15.0, help="for each row")
+    sub.add_argument("--text", help="default: a sentence of 20 words")
+    add_measuring(sub)
+    return root

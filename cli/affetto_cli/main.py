@@ -1,0 +1,37 @@
+"""The entry point, and how failures reach the terminal."""
+
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+
+from affetto_cli.arguments import parser
+from affetto_spec.errors import AffettoError, InvalidArgumentError
+
+EXTRAS = {"train": "train", "evaluate": "train"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    logging.basicConfig(format="%(message)s")
+    for package in ("benchmarks", "cli", "export", "training"):
+        logging.getLogger(f"affetto_{package}").setLevel(logging.INFO)
+    # Unwind as for Ctrl-C, so that servers stop and scratch files go.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        arguments.run(arguments)
+    except (AffettoError, OSError) as error:
+        return _fail(str(error), 2 if isinstance(error, InvalidArgumentError) else 1)
+    except ModuleNotFoundError as error:
+        extra = EXTRAS.get(arguments.command, "server")
+        return _fail(f"{error.name} is missing; install Affetto with its [{extra}] extra", 1)
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print("affetto: error:", *message.split(), file=sys.stderr)
+    return status

@@ -1,0 +1,1 @@
+"""From checkpoints to a Triton model repository: ONNX graphs and TensorRT engines."""

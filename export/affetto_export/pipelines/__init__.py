@@ -1,0 +1,1 @@
+"""One module for each pipeline, with `load(checkpoint) -> Exportable`."""

@@ -1,0 +1,1 @@
+"""The checked-in Triton model repository, which `affetto export` fills with graphs."""

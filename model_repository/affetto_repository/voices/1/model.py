@@ -1,0 +1,3 @@
+from affetto_server.voices import Voices
+
+TritonPythonModel = Voices

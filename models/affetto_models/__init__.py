@@ -1,0 +1,1 @@
+"""The networks, their typed configs and the bundled checkpoints."""

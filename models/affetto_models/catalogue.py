@@ -1,0 +1,43 @@
+"""Finding and identifying checkpoints without importing torch, which takes seconds."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+
+from affetto_spec.errors import InvalidArgumentError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Header:
+    model: str
+    config: dict[str, Any]
+
+
+def bundled(model: str) -> Path:
+    return Path(__file__).parent / "weights" / f"{model}.safetensors"
+
+
+def read_header(path: Path, model: str | None = None) -> Header:
+    """Say what a checkpoint holds; with `model`, refuse any other."""
+    if not path.is_file():
+        raise InvalidArgumentError(f"checkpoint {path} is not a file")
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {})["affetto"])
+    except (SafetensorError, KeyError) as error:
+        raise InvalidArgumentError(
+            f"{path} is not a whole checkpoint written by `affetto train` ({error})"
+        ) from error
+    if header["format"] > FORMAT_VERSION:
+        raise InvalidArgumentError(
+            f"{path} has checkpoint format {header['format']}, and this release reads up to "
+            f"{FORMAT_VERSION}; upgrade Affetto"
+        )
+    if model not in (None, header["model"]):
+        raise InvalidArgumentError(f"{path} holds {header['model']}, not {model}")
+    return Header(header["model"], header["config"])

@@ -1,0 +1,1 @@
+"""Launching Triton, and the Python steps that run inside it."""

@@ -1,0 +1,22 @@
+"""Array types and slicing that the Python steps share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.float32]
+Arrays = dict[str, NDArray[Any]]
+
+
+def excerpt(array: NDArray[Any], start: int, stop: int) -> NDArray[Any]:
+    """Rows `start` to `stop`, with zeros for those that lie outside the array."""
+    out = np.zeros((stop - start, *array.shape[1:]), array.dtype)
+    inside = array[max(start, 0) : stop]
+    out[max(-start, 0) :][: len(inside)] = inside
+    return out
+
+
+def mask(length: int, start: int, stop: int) -> Samples:
+    """1 where `excerpt` would find a row in an array of this length."""
+    return excerpt(np.ones(length, np.float32), start, stop)

@@ -1,0 +1,33 @@
+"""The public `voices` model: what this server offers, as JSON."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from affetto_server import triton
+from affetto_spec import limits
+from affetto_spec.pipelines import MANIFEST, Manifest
+from affetto_spec.wire import CATALOGUE
+
+
+class Voices:
+    def initialize(self, args: triton.Arguments) -> None:
+        repository = Path(args["model_repository"]).parent
+        manifests = [Manifest.read(p.parent) for p in sorted(repository.glob(f"*/{MANIFEST}"))]
+        catalogue = {
+            "models": {
+                m.pipeline: {"voices": m.voices, "emotions": [], "sample_rate": m.sample_rate}
+                for m in manifests
+            },
+            "limits": {
+                "max_text_characters": limits.MAX_TEXT_CHARACTERS,
+                "max_text_phonemes": limits.MAX_TEXT_PHONEMES,
+                "min_speed": limits.MIN_SPEED,
+                "max_speed": limits.MAX_SPEED,
+            },
+        }
+        self._catalogue = np.array([json.dumps(catalogue).encode()], object)
+
+    def execute(self, requests: list[triton.Request]) -> list[triton.Response]:
+        return [triton.success({CATALOGUE: self._catalogue}) for _ in requests]

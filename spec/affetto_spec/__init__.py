@@ -1,0 +1,1 @@
+"""What every side agrees on: tensor names, stage shapes, limits and errors."""

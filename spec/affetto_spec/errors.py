@@ -1,0 +1,44 @@
+"""Errors that callers can tell apart. Each stands for one gRPC status."""
+
+from typing import ClassVar
+
+
+class AffettoError(Exception):
+    """A failure with no more specific class."""
+
+    status: ClassVar[str] = "INTERNAL"
+
+
+class InvalidArgumentError(AffettoError):
+    """The input is wrong, and sending it again will not help."""
+
+    status = "INVALID_ARGUMENT"
+
+
+class NotFoundError(AffettoError):
+    """The server does not have this model."""
+
+    status = "NOT_FOUND"
+
+
+class UnavailableError(AffettoError):
+    """The server is down or full; trying again later is safe."""
+
+    status = "UNAVAILABLE"
+
+
+class DeadlineExceededError(AffettoError):
+    """The answer was not complete within the caller's timeout."""
+
+    status = "DEADLINE_EXCEEDED"
+
+
+class CancelledError(AffettoError):
+    """One side gave the request up."""
+
+    status = "CANCELLED"
+
+
+def error_for(status: str, message: str) -> AffettoError:
+    kinds = {kind.status: kind for kind in AffettoError.__subclasses__()}
+    return kinds.get(status, AffettoError)(message)

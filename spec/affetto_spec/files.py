@@ -1,0 +1,48 @@
+"""File helpers that the client, the exporter and the trainer all need."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from affetto_spec.errors import InvalidArgumentError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch file that takes the place of `path` only if the block succeeds."""
+    target = path.resolve()
+    check_writable(path)
+    scratch = target.with_name(f".{secrets.token_hex(8)}.part")
+    scratch.touch(target.stat().st_mode if target.exists() else 0o666)
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def check_writable(path: Path) -> None:
+    if not path.resolve().parent.is_dir():
+        raise InvalidArgumentError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.exists() and not path.is_file():
+        raise InvalidArgumentError(f"cannot write {path}: it exists and is not a regular file")
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_text(path: Path) -> str:
+    return decode_text(path.read_bytes(), str(path))
+
+
+def decode_text(data: bytes, what: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidArgumentError(
+            f"{what} is not UTF-8 (byte {error.start} is {error.object[error.start]:#04x})"
+        ) from error

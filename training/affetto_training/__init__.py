@@ -1,0 +1,1 @@
+"""Training recipes, and evaluation of what a server returns."""

@@ -1,0 +1,1 @@
+"""Distilling a Piper voice into DETS."""

@@ -1,0 +1,71 @@
+"""How much each of DETS's noise inputs changes its output, for the model card.
+
+Run as `python -m affetto_training.dets.noise_effects [CHECKPOINT]`.
+"""
+
+import sys
+from pathlib import Path
+from statistics import fmean
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from affetto_models.catalogue import bundled
+from affetto_models.dets.diffusion import last_step
+from affetto_models.dets.model import Dets
+from affetto_server.text import Phonemizer
+from affetto_training.prompts import HELD_OUT, read_prompts
+from affetto_training.spectral import magnitudes
+
+SENTENCES = 10
+
+
+def _effects(model: Dets, ids: list[int]) -> dict[str, float]:
+    """Draw one noise twice, with the others held."""
+    mask = torch.ones(1, 1, len(ids))
+    text, mean, log_std = model.encoder(torch.tensor([ids]), mask)
+    t = last_step(text)
+    spans, other_spans = (
+        model.durations(text, torch.randn_like(mask), t, mask).exp().ceil().long().ravel()
+        for _ in range(2)
+    )
+    mean, std = (x.repeat_interleave(spans, dim=1).mT for x in (mean, log_std.exp()))
+    context = (model.config.flow.reach_frames + model.decoder.reach_frames,) * 2
+    samples = (int(spans.sum()) + 2 * model.decoder.noise_reach_frames) * (
+        model.config.decoder.hop_samples
+    )
+
+    def latent() -> Tensor:
+        prior = mean + std * torch.randn_like(std) * model.config.voice.prior_temperature
+        z: Tensor = model.flow(pad(prior, context), pad(torch.ones_like(prior[:, :1]), context))
+        return z
+
+    z, y_t = latent(), torch.randn(1, samples)
+    wave = model.decoder(z, y_t, t)
+    effects = {"x_t: tokens whose length changes, %": 100 * (spans != other_spans).float().mean()}
+    for name, other in (
+        ("prior", model.decoder(latent(), y_t, t)),
+        ("y_t", model.decoder(z, torch.randn_like(y_t), t)),
+    ):
+        ratio = magnitudes(other, 1024) / magnitudes(wave, 1024)
+        effects[f"{name}: mean spectral change, dB"] = 20 * ratio.log10().abs().mean()
+        effects[f"{name}: difference against the signal, dB"] = (
+            20 * ((other - wave).norm() / wave.norm()).log10()
+        )
+    return {name: float(value) for name, value in effects.items()}
+
+
+@torch.no_grad()
+def main() -> None:
+    torch.manual_seed(0)
+    model = Dets.load(Path(sys.argv[1]) if sys.argv[1:] else bundled(Dets.name))
+    phonemizer = Phonemizer(model.config.voice.espeak_voice, model.config.voice.phoneme_ids)
+    texts = read_prompts(HELD_OUT)[:SENTENCES]
+    rows = [_effects(model, phonemizer.segments(text)[0].ids) for text in texts]
+    for name in rows[0]:
+        print(f"{name}: {fmean(row[name] for row in rows):.1f}")
+
+
+if __name__ == "__main__":
+    main()

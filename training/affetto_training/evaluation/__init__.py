@@ -1,0 +1,1 @@
+"""Scoring the audio that a server returns."""

@@ -1,0 +1,155 @@
+"""The one training loop: a time budget, a learning-rate schedule, progress and resuming."""
+
+import json
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any, TypeVar, cast
+
+import torch
+from torch import Tensor, nn
+from torch.optim import AdamW, Optimizer
+
+from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.files import replacing
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+Losses = Mapping[str, Tensor]
+
+SAVE_EVERY_S = 60.0
+WARM_UP_SHARE = 0.02
+FINAL_RATE_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Minutes for the whole recipe, or else an exact number of steps for each phase."""
+
+    minutes: float
+    steps: int | None = None
+
+    def progress(self, share: float, steps: int, elapsed_s: float) -> float:
+        return steps / self.steps if self.steps else elapsed_s / (60 * self.minutes * share)
+
+
+class Trainer:
+    """Runs a recipe's phases in a run folder. Running it again continues where it stopped."""
+
+    def __init__(self, run: Path, budget: Budget, device: str = "cpu", seed: int = 0) -> None:
+        if device == "cuda" and not torch.cuda.is_available():
+            raise InvalidArgumentError("the device is cuda, but torch sees no GPU")
+        self.run, self.budget, self.seed = run, budget, seed
+        self.device = torch.device(device)
+        self._fast_bf16 = has_fast_bf16(device)
+        run.mkdir(parents=True, exist_ok=True)
+        torch.manual_seed(seed)
+
+    def claim(self, settings: Mapping[str, Any]) -> None:
+        """Refuse to continue a run that was started on other data or another model."""
+        path = self.run / "settings.json"
+        wanted = json.loads(json.dumps(settings))
+        if not path.exists():
+            with replacing(path) as scratch:
+                scratch.write_text(json.dumps(wanted, indent=1))
+        started = json.loads(path.read_text())
+        if changed := [key for key in wanted if started.get(key) != wanted[key]]:
+            raise InvalidArgumentError(
+                f"{self.run} holds a run with another {changed[0]}; choose a new run folder"
+            )
+
+    def autocast(self) -> torch.autocast:
+        """bf16 where the hardware has it: about three times as fast, on a CPU too."""
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._fast_bf16)
+
+    def cached(self, name: str, make: Callable[[], T]) -> T:
+        path = self.run / f"{name}.pt"
+        if not path.exists():
+            with replacing(path) as scratch:
+                torch.save(make(), scratch)
+        return cast(T, torch.load(path, mmap=True))
+
+    def fit(
+        self,
+        phase: str,
+        share: float,
+        modules: Sequence[nn.Module],
+        optimisers: Sequence[Optimizer],
+        step: Callable[[], Losses],
+    ) -> None:
+        """Call `step` for this phase's `share` of the budget."""
+        path = self.run / f"{phase}.pt"
+        peak_rates = [(g, g["lr"]) for o in optimisers for g in o.param_groups]
+        parts: list[nn.Module | Optimizer] = [*modules, *optimisers]
+        steps, elapsed_s, progress = 0, 0.0, 0.0
+        if path.exists():
+            saved = torch.load(path, map_location=self.device)
+            for part, state in zip(parts, saved["parts"], strict=True):
+                part.load_state_dict(state)
+            steps, elapsed_s = saved["steps"], saved["elapsed_s"]
+            progress = 1.0 if saved["finished"] else self.budget.progress(share, steps, elapsed_s)
+            # Loading replaces the groups that the schedule writes to.
+            groups = (g for o in optimisers for g in o.param_groups)
+            peak_rates = [(g, rate) for g, (_, rate) in zip(groups, peak_rates, strict=True)]
+            log.info("%s: resumed at step %d", phase, steps)
+        torch.manual_seed(self.seed + steps)
+        for module in modules:
+            module.train()
+        recent: defaultdict[str, list[float]] = defaultdict(list)
+        saved_at_s = elapsed_s
+        while progress < 1:
+            started = time.monotonic()
+            for group, rate in peak_rates:
+                group["lr"] = rate * _schedule(progress)
+            for name, value in step().items():
+                recent[name].append(value.item())
+            steps += 1
+            elapsed_s += time.monotonic() - started
+            progress = self.budget.progress(share, steps, elapsed_s)
+            if steps == 1 or progress >= 1 or elapsed_s - saved_at_s >= SAVE_EVERY_S:
+                with replacing(path) as scratch:
+                    states = [part.state_dict() for part in parts]
+                    counters = {"steps": steps, "elapsed_s": elapsed_s, "finished": progress >= 1}
+                    torch.save({"parts": states, **counters}, scratch)
+                self._report(phase, steps, progress, {k: fmean(v) for k, v in recent.items()})
+                saved_at_s = elapsed_s
+                recent.clear()
+        for module in modules:
+            module.eval()
+
+    def _report(self, phase: str, steps: int, progress: float, losses: dict[str, float]) -> None:
+        shown = "  ".join(f"{name} {value:.4g}" for name, value in losses.items())
+        log.info("%s %3.0f%% step %d  %s", phase, 100 * min(progress, 1), steps, shown)
+        with (self.run / "log.jsonl").open("a") as file:
+            print(json.dumps({"phase": phase, "step": steps, **losses}), file=file)
+
+
+def has_fast_bf16(device: str) -> bool:
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported()
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def _schedule(progress: float) -> float:
+    """A linear warm-up, then a cosine."""
+    shape = min(progress / WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)
+    return FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * shape
+
+
+def adamw(parameters: Iterable[Tensor], rate: float) -> AdamW:
+    trainable = [parameter for parameter in parameters if parameter.requires_grad]
+    return AdamW(trainable, rate, betas=(0.8, 0.99), fused=True)
+
+
+def descend(optimiser: Optimizer, loss: Tensor, max_norm: float = 10.0) -> None:
+    """One update of this optimiser's parameters alone; a non-finite gradient is skipped."""
+    parameters = [p for group in optimiser.param_groups for p in group["params"]]
+    optimiser.zero_grad()
+    loss.backward(inputs=parameters)
+    if nn.utils.clip_grad_norm_(parameters, max_norm).isfinite():
+        optimiser.step()
