@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
-
 from affetto_client import AffettoError, AsyncClient
 
 SENTENCE = (

@@ -9,8 +9,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from affetto_benchmarks.load import Measurement, drive
 from affetto_client import Audio, Client
+
+from affetto_benchmarks.load import Measurement, drive
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,10 @@ def run_benchmark(
     }
     if theirs and any(measurement.first_audio_s for measurement in ours.values()):
         (our_wait_s, our_rate), (wait_s, rate) = _best(ours), _best(theirs)
-        report["against_piper"] = {"first_audio": wait_s / our_wait_s, "throughput": our_rate / rate}
+        report["against_piper"] = {
+            "first_audio": wait_s / our_wait_s,
+            "throughput": our_rate / rate,
+        }
     return report
 
 

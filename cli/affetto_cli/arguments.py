@@ -2,13 +2,14 @@
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NoReturn
 
-from affetto_cli import building, measuring, serving, speaking
 from affetto_spec.limits import MAX_SPEED, MIN_SPEED
-from affetto_spec.pipelines import PIPELINES
+from affetto_spec.pipelines import MODELS, PIPELINES
+
+from affetto_cli import building, measuring, serving, speaking
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,6 +27,13 @@ def _count(text: str) -> int:
     if not text.strip().isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not numbers between commas") from None
 
 
 def _pipelines(text: str) -> list[str]:
@@ -62,8 +70,8 @@ def parser() -> argparse.ArgumentParser:
     def add_models(sub: argparse.ArgumentParser) -> None:
         sub.add_argument("--models", type=_pipelines, metavar="A,B", help="default: all")
 
-    def add_measuring(sub: argparse.ArgumentParser) -> None:
-        sub.add_argument("--model", choices=PIPELINES, default="dets")
+    def add_measuring(sub: argparse.ArgumentParser, models: Collection[str]) -> None:
+        sub.add_argument("--model", choices=models, default="dets")
         sub.add_argument(
             "--piper",
             nargs="?",
@@ -77,8 +85,13 @@ def parser() -> argparse.ArgumentParser:
     sub = command(speaking.say)
     sub.add_argument("text", help="what to say; - reads standard input")
     sub.add_argument("-o", "--output", type=Path, required=True, help="its extension is its format")
-    sub.add_argument("--model", choices=PIPELINES, default="dets")
-    sub.add_argument("--voice")
+    sub.add_argument("--model", choices=PIPELINES, help="default: the one that the options need")
+    sub.add_argument("--voice", help="see `affetto voices`")
+    sub.add_argument("--emotion", help="such as happy, angry or sad")
+    sub.add_argument(
+        "--intensity", type=_numbers, metavar="X[,Y...]", help="0 to 1; one, or one for each word"
+    )
+    sub.add_argument("--reference", type=Path, metavar="AUDIO", help="take the emotion from this")
     sub.add_argument("--speed", type=float, help=f"{MIN_SPEED} to {MAX_SPEED}")
     sub.add_argument("--seed", type=int, help="the same seed gives the same audio")
     add_server_choice(sub)
@@ -104,8 +117,16 @@ def parser() -> argparse.ArgumentParser:
     add_checkpoints(sub)
 
     sub = command(building.train)
-    sub.add_argument("recipe", choices=PIPELINES)
-    sub.add_argument("--corpus", type=Path, required=True, help="for dets, a file of sentences")
+    sub.add_argument("recipe", choices=MODELS)
+    sub.add_argument(
+        "--corpus",
+        type=Path,
+        action="append",
+        required=True,
+        help="recordings, or for dets a file of sentences; may be repeated",
+    )
+    sub.add_argument("--size", choices=("compact", "paper"), help="default: compact")
+    sub.add_argument("--init", type=Path, metavar="FILE", help="start from this checkpoint")
     sub.add_argument("--run", type=Path, help="the folder to resume from (default: runs/RECIPE)")
     budget = sub.add_mutually_exclusive_group()
     budget.add_argument("--minutes", type=_positive, default=30.0, help="default: %(default)s")
@@ -113,11 +134,15 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda if there is one")
     sub.add_argument("--seed", type=int, default=0)
     sub.add_argument("--voice", help="dets: a Piper voice's hub name or .onnx file")
-    sub.add_argument("--speaker", type=int, default=0, help="dets: which of that voice's speakers")
+    sub.add_argument("--speaker", type=int, help="dets: which of that voice's speakers")
 
     sub = command(measuring.evaluate)
     sub.add_argument("--sentences", type=Path, metavar="FILE", help="default: 50 held-out ones")
-    add_measuring(sub)
+    sub.add_argument(
+        "--corpus", type=Path, help="recordings with a test split; all but dets need it"
+    )
+    sub.add_argument("--figure", type=Path, metavar="PNG", help="emoq_tts: draw pitch and energy")
+    add_measuring(sub, MODELS)
 
     sub = command(measuring.bench)
     sub.add_argument(
@@ -129,5 +154,5 @@ def parser() -> argparse.ArgumentParser:
     )
     sub.add_argument("--seconds", type=_positive, default=15.0, help="for each row")
     sub.add_argument("--text", help="default: a sentence of 20 words")
-    add_measuring(sub)
+    add_measuring(sub, PIPELINES)
     return root

@@ -5,8 +5,9 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from affetto_cli.arguments import parser
 from affetto_spec.errors import AffettoError, InvalidArgumentError
+
+from affetto_cli.arguments import parser
 
 EXTRAS = {"train": "train", "evaluate": "train"}
 
@@ -16,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     for package in ("benchmarks", "cli", "export", "training"):
         logging.getLogger(f"affetto_{package}").setLevel(logging.INFO)
-    # Unwind as for Ctrl-C, so that servers stop and scratch files go.
+    # Unwind as for Ctrl-C, so that servers stop and scratch files go; nohup still holds.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from affetto_cli.serving import chosen_server
 from affetto_spec.files import check_writable, replacing
+
+from affetto_cli.serving import chosen_server
 
 
 def bench(arguments: Namespace) -> None:
@@ -31,27 +32,25 @@ def bench(arguments: Namespace) -> None:
 def evaluate(arguments: Namespace) -> None:
     """Score what the server returns."""
     from affetto_benchmarks import piper_peer
-    from affetto_client import Client
     from affetto_training.evaluation.judges import Judges
-    from affetto_training.evaluation.speech import Speak, length_spread_percent, score_speech
+    from affetto_training.evaluation.plans import Subject, plan_for
+    from affetto_training.evaluation.speech import score_speech
     from affetto_training.prompts import HELD_OUT, read_prompts
 
-    piper = _prepare(arguments)
+    given = {name for name in ("corpus", "figure", "sentences", "piper") if vars(arguments)[name]}
+    plan, piper = plan_for(arguments.model, given), _prepare(arguments)
+    if arguments.figure:
+        check_writable(arguments.figure)
     sentences, judges = read_prompts(arguments.sentences or HELD_OUT), Judges()
-    with chosen_server(arguments, [arguments.model]) as (url, _), Client(url) as client:
-        speakers: dict[str, Speak] = {
-            arguments.model: lambda text, seed: client.synthesize(
-                text, model=arguments.model, seed=seed
-            )
-        }
-        if piper:
-            speakers["piper"] = lambda text, _: piper_peer.speak(piper, text)
-        rows = {
-            name: score_speech(speak, sentences, judges)
-            | {"length_spread_percent": length_spread_percent(speak, sentences)}
-            for name, speak in speakers.items()
-        }
-    _publish({"sentences": len(sentences), "rows": rows}, arguments.json)
+    with chosen_server(arguments, [arguments.model]) as (url, _):
+        report = plan(
+            Subject(url, arguments.model, sentences, arguments.corpus, arguments.figure), judges
+        )
+    if piper:
+        report["rows"]["piper"] = score_speech(
+            lambda text, _: piper_peer.speak(piper, text), sentences, judges
+        )
+    _publish(report, arguments.json)
 
 
 def _prepare(arguments: Namespace) -> Path | None:

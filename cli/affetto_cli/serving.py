@@ -42,7 +42,9 @@ def serve(arguments: Namespace) -> None:
     from affetto_server.launcher import Endpoints, running_server
 
     if arguments.repository and (arguments.models or arguments.checkpoint):
-        raise InvalidArgumentError("--repository is served as it is: drop --models and --checkpoint")
+        raise InvalidArgumentError(
+            "--repository is served as it is: drop --models and --checkpoint"
+        )
     if arguments.repository and not any(arguments.repository.glob("*/config.pbtxt")):
         raise InvalidArgumentError(f"{arguments.repository} is not a model repository")
     endpoints = Endpoints(

@@ -1,9 +1,5 @@
 """Typed clients for an Affetto server."""
 
-from affetto_client.aio import AsyncClient
-from affetto_client.audio import Audio
-from affetto_client.messages import Catalogue, SpeechOptions
-from affetto_client.sync import Client
 from affetto_spec.errors import (
     AffettoError,
     CancelledError,
@@ -12,6 +8,11 @@ from affetto_spec.errors import (
     NotFoundError,
     UnavailableError,
 )
+
+from affetto_client.aio import AsyncClient
+from affetto_client.audio import Audio
+from affetto_client.messages import Catalogue, SpeechOptions
+from affetto_client.sync import Client
 
 __all__ = [
     "AffettoError",

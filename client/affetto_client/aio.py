@@ -4,13 +4,13 @@ from collections.abc import AsyncGenerator
 from typing import Self, Unpack
 
 import grpc
+from affetto_spec.errors import UnavailableError
+from affetto_spec.wire import STREAM_SUFFIX
 from tritonclient.grpc import service_pb2, service_pb2_grpc
 
 from affetto_client import messages
 from affetto_client.audio import Audio
 from affetto_client.messages import DEFAULT_MODEL, DEFAULT_TIMEOUT_S, DEFAULT_URL, SpeechOptions
-from affetto_spec.errors import UnavailableError
-from affetto_spec.wire import STREAM_SUFFIX
 
 
 class AsyncClient:
@@ -43,7 +43,9 @@ class AsyncClient:
     ) -> AsyncGenerator[Audio, None]:
         """Yield audio as it is made. Closing the generator cancels the rest."""
         request = messages.speech_request(model + STREAM_SUFFIX, text, options)
-        call = self._stub.ModelStreamInfer(iter([request]), timeout=timeout_s, metadata=messages.STREAM_METADATA)
+        call = self._stub.ModelStreamInfer(
+            iter([request]), timeout=timeout_s, metadata=messages.STREAM_METADATA
+        )
         try:
             with messages.typed_errors(self.url):
                 async for message in call:

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import check_writable, replacing
+from numpy.typing import NDArray
 
 # Extension: container, codec, and the one rate to use where the codec does not take all.
 FORMATS = {
@@ -84,6 +83,8 @@ class Audio:
         ):
             stream = container.add_stream(codec, rate or self.sample_rate, layout="mono")
             assert isinstance(stream, av.AudioStream)
+            if stream.rate not in (stream.codec_context.codec.audio_rates or [stream.rate]):
+                raise InvalidArgumentError(f"{path.suffix} cannot hold audio at {stream.rate} Hz")
             container.mux([*stream.encode(frame), *stream.encode(None)])
 
 

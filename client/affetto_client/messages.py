@@ -2,17 +2,17 @@
 
 import json
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypedDict
 
 import grpc
 import numpy as np
+from affetto_spec.errors import AffettoError, InvalidArgumentError, NotFoundError, error_for
+from affetto_spec.wire import AUDIO, CATALOGUE, SAMPLE_RATE, SPEECH_INPUTS, VOICES_MODEL
 from tritonclient.grpc import service_pb2
 
 from affetto_client.audio import Audio
-from affetto_spec.errors import AffettoError, InvalidArgumentError, NotFoundError, error_for
-from affetto_spec.wire import AUDIO, CATALOGUE, SAMPLE_RATE, SPEECH_INPUTS, VOICES_MODEL
 
 Message = Any
 
@@ -37,6 +37,11 @@ class SpeechOptions(TypedDict, total=False):
     voice: str | None
     speed: float | None
     seed: int | None
+    emotion: str | None
+    intensity: float | Sequence[float] | None
+    """From 0 to 1: one value, or one for each word of `text.split()`."""
+    reference: bytes | None
+    """The contents of an audio file."""
 
 
 class ModelEntry(TypedDict):
@@ -56,8 +61,9 @@ def speech_request(model: str, text: str, options: SpeechOptions) -> Message:
         if (name := key.upper()) not in SPEECH_INPUTS:
             raise TypeError(f"unknown option {key!r}")
         if value is not None:
-            request.inputs.add(name=name, datatype=SPEECH_INPUTS[name], shape=[1])
-            request.raw_input_contents.append(_pack(name, value))
+            values = np.ravel(value).tolist() if name == "INTENSITY" else [value]  # type: ignore[call-overload]
+            request.inputs.add(name=name, datatype=SPEECH_INPUTS[name], shape=[len(values)])
+            request.raw_input_contents.append(b"".join(_pack(name, item) for item in values))
     return request
 
 

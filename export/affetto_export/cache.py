@@ -6,7 +6,6 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-import affetto_export
 import affetto_models
 import affetto_spec
 from affetto_models.catalogue import bundled, read_header
@@ -14,6 +13,8 @@ from affetto_models.user_cache import cached_folder
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import sha256_of
 from affetto_spec.pipelines import PIPELINES
+
+import affetto_export
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +30,13 @@ def cache_key(checkpoint: Path) -> str:
 def export_all(pipelines: Sequence[str] | None, checkpoints: Sequence[Path]) -> list[Path]:
     """Export these pipelines, or all, from `checkpoints` where given and else the bundled ones."""
     names = list(pipelines or PIPELINES)
+    names += dict.fromkeys(shared for name in names for shared in PIPELINES.get(name, ()))
     given: dict[str, Path] = {}
     for path in checkpoints:
         if (name := read_header(path).model) not in names:
-            raise InvalidArgumentError(f"{path} holds {name}, but the models are {', '.join(names)}")
+            raise InvalidArgumentError(
+                f"{path} holds {name}, but the models are {', '.join(names)}"
+            )
         if given.setdefault(name, path) != path:
             raise InvalidArgumentError(f"{given[name]} and {path} both hold {name}; give one")
     return [exported(given.get(name, bundled(name))) for name in names]
@@ -53,6 +57,8 @@ def _export(pipeline: str, checkpoint: Path, folder: Path) -> None:
         checkpoint
     )
     for number, graph in enumerate(model.graphs, 1):
-        log.info("Exporting and checking %s (%d of %d)", graph.stage.name, number, len(model.graphs))
+        log.info(
+            "Exporting and checking %s (%d of %d)", graph.stage.name, number, len(model.graphs)
+        )
         export_graph(graph, folder / f"{graph.stage.name}.onnx")
     model.manifest.write(folder)

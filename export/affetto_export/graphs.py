@@ -10,17 +10,18 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from torch import Tensor, nn
-
-from affetto_export.surgery import tune
 from affetto_spec.errors import AffettoError
 from affetto_spec.pipelines import Manifest
 from affetto_spec.stages import LARGEST_SHAPES, Axis, Stage
+from torch import Tensor, nn
+
+from affetto_export.surgery import tune
 
 OPSET, IR_VERSION = 18, 10
 TOLERANCE = 1e-4
 """Of the output's peak, or absolute where the peak is under 1."""
-EXAMPLE_SYMBOLS = 3
+EXAMPLE_SYMBOLS = 40
+EXAMPLE_RANGES = {"F0": (180.0, 30.0), "MEL": (-6.0, 1.0)}
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,11 @@ def example_inputs(stage: Stage, batch: int, length: int) -> tuple[Tensor, ...]:
             ends = shape[1] - torch.arange(batch)[:, None] * (shape[1] // (batch + 1))
             inputs.append((torch.arange(shape[1]) < ends).float())
         elif port.dtype == "int32":
-            inputs.append(torch.randint(EXAMPLE_SYMBOLS, shape, generator=generator).int())
+            choices = EXAMPLE_SYMBOLS if port.name == "IDS" else 1
+            inputs.append(torch.randint(choices, shape, generator=generator).int())
         else:
-            inputs.append(torch.randn(shape, generator=generator))
+            mean, std = EXAMPLE_RANGES.get(port.name.rpartition("_")[2], (0.0, 1.0))
+            inputs.append(torch.normal(mean, std, shape, generator=generator))
     return tuple(inputs)
 
 

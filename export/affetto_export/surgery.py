@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import onnx
 import onnx_graphsurgeon as gs
-
 from affetto_spec.stages import Axis, Stage
 
 ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Relu", "LeakyRelu", "Tanh", "Sigmoid"}
@@ -54,7 +53,9 @@ def _polyphase(editor: _Editor) -> None:
         phases = weight.values.reshape(inputs, outputs, taps, rate)[:, :, ::-1]
         weights = phases.transpose(1, 3, 0, 2).reshape(outputs * rate, inputs, taps)
         y = editor.add("Conv", x, weights, bias.values.repeat(rate), pads=[taps - 1] * 2)
-        y = editor.add("Transpose", editor.add("Reshape", y, [0, outputs, rate, -1]), perm=[0, 1, 3, 2])
+        y = editor.add(
+            "Transpose", editor.add("Reshape", y, [0, outputs, rate, -1]), perm=[0, 1, 3, 2]
+        )
         y = editor.add("Reshape", y, [0, outputs, -1])
         start, end = node.attrs["pads"]
         editor.add("Slice", y, [start], [-end or np.iinfo(np.int64).max], [2], into=_detach(node))
@@ -71,7 +72,9 @@ def _lift(editor: _Editor) -> None:
         if x.name not in lifted:
             fixed = isinstance(x, gs.Constant)
             lifted[x.name] = (
-                editor.constant(x.values[..., None, :]) if fixed else editor.add("Unsqueeze", x, [-2])
+                editor.constant(x.values[..., None, :])
+                if fixed
+                else editor.add("Unsqueeze", x, [-2])
             )
         return lifted[x.name]
 
@@ -99,8 +102,12 @@ def _lift(editor: _Editor) -> None:
 def _name_axes(editor: _Editor, stage: Stage) -> None:
     """Give equal axes one name, which TensorRT then knows to be equal."""
     graph = editor.graph
-    for port, tensor in zip(stage.inputs + stage.outputs, graph.inputs + graph.outputs, strict=True):
-        dims = (f"length_x{d.scale}_plus{d.offset}" if isinstance(d, Axis) else d for d in port.dims)
+    for port, tensor in zip(
+        stage.inputs + stage.outputs, graph.inputs + graph.outputs, strict=True
+    ):
+        dims = (
+            f"length_x{d.scale}_plus{d.offset}" if isinstance(d, Axis) else d for d in port.dims
+        )
         tensor.shape = ["batch", *dims]
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
-
 from affetto_spec.errors import InvalidArgumentError
+from safetensors import SafetensorError, safe_open
 
 FORMAT_VERSION = 1
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+from affetto_spec.files import replacing
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from affetto_models.catalogue import FORMAT_VERSION, read_header
 from affetto_models.config import Config
-from affetto_spec.files import replacing
 
 C = TypeVar("C", bound=Config)
 
@@ -35,7 +35,7 @@ def save_checkpoint(path: Path, model: str, config: Config, tensors: Mapping[str
         scratch.write_bytes(save(halves, {"affetto": json.dumps(header)}))
 
 
-def load_checkpoint(path: Path, model: str) -> Checkpoint:
+def load_checkpoint(path: Path, model: str | None = None) -> Checkpoint:
     header = read_header(path, model)
     tensors = {n: t.float() if t.is_floating_point() else t for n, t in load_file(path).items()}
     return Checkpoint(header.config, tensors)
@@ -64,6 +64,6 @@ class Storable(nn.Module, Generic[C]):
     @classmethod
     def load(cls, path: Path) -> Self:
         checkpoint = load_checkpoint(path, cls.name)
-        model = cls(cls.config_type.model_validate(checkpoint.config))  # type: ignore[misc]
+        model = cls(cls.config_type.model_validate(checkpoint.config))
         model.load_state_dict(model.inherited_state() | checkpoint.tensors)
         return model.eval()

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-from affetto_server import triton
-from affetto_server.speech import Chunk, Speaker
 from affetto_spec.errors import AffettoError, CancelledError, UnavailableError
 from affetto_spec.pipelines import Manifest
 from affetto_spec.wire import AUDIO, SAMPLE_RATE, STREAM_SUFFIX
+
+from affetto_server import triton
+from affetto_server.speech import Chunk, Speaker
 
 
 class SpeechFront:

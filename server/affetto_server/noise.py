@@ -23,4 +23,5 @@ def noise(seed: int, segment: int, purpose: Purpose, start: int, stop: int) -> N
         np.random.default_rng(key.view(np.uint32)).standard_normal(BLOCK, np.float32)
         for key in keys
     ]
-    return np.concatenate(blocks)[start - first * BLOCK : stop - first * BLOCK]
+    joined: NDArray[np.float32] = np.concatenate(blocks)
+    return joined[start - first * BLOCK : stop - first * BLOCK]

@@ -3,17 +3,18 @@
 It serves the same configs as the native backend, on the CPU.
 """
 
+import ctypes
 import json
 import os
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
-
-from affetto_server import triton
-from affetto_server.arrays import Arrays
+from affetto_spec.arrays import Arrays
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.stages import LARGEST_SHAPES
+
+from affetto_server import triton
 
 # A window is too little work to share among more threads than this.
 MAX_DEFAULT_THREADS = 4
@@ -24,9 +25,9 @@ class OnnxBackend:
         config = json.loads(args["model_config"])
         parameters = {key: value["string_value"] for key, value in config["parameters"].items()}
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = int(parameters.get("intra_op_thread_count", 0)) or min(
-            len(os.sched_getaffinity(0)), MAX_DEFAULT_THREADS
-        )
+        instances = sum(group["count"] for group in config["instance_group"])
+        share = min(max(len(os.sched_getaffinity(0)) // instances, 1), MAX_DEFAULT_THREADS)
+        options.intra_op_num_threads = int(parameters.get("intra_op_thread_count", 0)) or share
         options.enable_mem_pattern = parameters.get("enable_mem_pattern", "1") == "1"
         # Each stage is a process of its own, and spinning threads would starve the others.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -34,6 +35,8 @@ class OnnxBackend:
         self._session = onnxruntime.InferenceSession(
             folder / "model.onnx", options, providers=["CPUExecutionProvider"]
         )
+        # Loading leaves freed copies of the weights on the heap, which glibc would keep.
+        ctypes.CDLL(None).malloc_trim(0)
         self._outputs = [output["name"] for output in config["output"]]
         metadata = self._session.get_modelmeta().custom_metadata_map
         self._largest: dict[str, list[int]] = json.loads(metadata[LARGEST_SHAPES])

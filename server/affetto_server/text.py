@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-
-from piper import espeakbridge
-from piper.phonemize_espeak import ESPEAK_DATA_DIR
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import MAX_TEXT_CHARACTERS, MAX_TEXT_PHONEMES, MAX_TOKENS
+from piper import espeakbridge
+from piper.phonemize_espeak import ESPEAK_DATA_DIR
+from rapidfuzz.distance import Levenshtein
 
 BLANK, START, END = "_", "^", "$"
 SENTENCE_PAUSE_S, CLAUSE_PAUSE_S = 0.25, 0.08
@@ -27,6 +28,8 @@ class Segment:
     ids: list[int]
     pause_s: float
     """Silence between this segment and the next."""
+    words: list[int] | None = None
+    """For each token, the index of its word in `text.split()`; see `Phonemizer.with_words`."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +41,16 @@ class _Clause:
 class Phonemizer:
     """espeak keeps global state, so use all instances from one thread."""
 
-    def __init__(self, espeak_voice: str, phoneme_ids: Mapping[str, Sequence[int]]) -> None:
+    def __init__(
+        self,
+        espeak_voice: str,
+        phoneme_ids: Mapping[str, Sequence[int]],
+        max_tokens: int = MAX_TOKENS,
+    ) -> None:
         espeakbridge.initialize(str(ESPEAK_DATA_DIR))
         self._voice, self._ids = espeak_voice, phoneme_ids
         tokens_per_phoneme = max(map(len, phoneme_ids.values())) + len(phoneme_ids[BLANK])
-        self._room = (MAX_TOKENS - len(self._encode(""))) // tokens_per_phoneme
+        self._room = (max_tokens - len(self._encode(""))) // tokens_per_phoneme
 
     def segments(self, text: str) -> list[Segment]:
         cleaned = self._clean(text)
@@ -71,18 +79,35 @@ class Phonemizer:
             for clause, pause_s in zip(packed, [*pauses, 0.0], strict=True)
         ]
 
+    def with_words(self, text: str, segments: Sequence[Segment]) -> list[Segment]:
+        """Find the word that each token came from.
+
+        espeak joins and expands words as it reads, and reports no positions. So each word is
+        also read alone, and the two readings are aligned.
+        """
+        espeakbridge.set_voice(self._voice)
+        alone: list[int] = []
+        words: list[int] = []
+        for index, word in enumerate(text.split()):
+            clauses = self._clauses(_speakable(word))
+            ids = self._encode("".join(f"{clause.phonemes} " for clause in clauses))
+            ids = ids[len(self._encode("")) - 1 : -1]
+            alone += ids
+            words += [index] * len(ids)
+        together = [token for segment in segments for token in segment.ids]
+        found: list[int] = []
+        for _, start, stop, first, last in Levenshtein.opcodes(together, alone).as_list():
+            places = (first + (i * (last - first)) // (stop - start) for i in range(stop - start))
+            found += (words[min(place, len(words) - 1)] if words else 0 for place in places)
+        remaining = iter(found)
+        return [replace(s, words=list(islice(remaining, len(s.ids)))) for s in segments]
+
     def _clean(self, text: str) -> str:
         if len(text) > MAX_TEXT_CHARACTERS:
             raise InvalidArgumentError(
                 f"TEXT has {len(text)} characters; the limit is {MAX_TEXT_CHARACTERS}"
             )
-        # espeak stops at a NUL and takes other control characters as commands.
-        text = "".join(
-            " " if category == "Cc" and character != "\n" else character
-            for character in unicodedata.normalize("NFC", "\n".join(text.splitlines()))
-            if (category := unicodedata.category(character)) != "Cf"
-        ).strip()
-        if not text:
+        if not (text := _speakable(text)):
             raise InvalidArgumentError("TEXT is empty")
         if text.startswith("<speak"):
             raise InvalidArgumentError("TEXT is SSML, which is not supported; send plain text")
@@ -94,7 +119,7 @@ class Phonemizer:
                     raise InvalidArgumentError(
                         f"TEXT has {character!r} ({name}); this voice reads Latin script only"
                     )
-        return LONG_RUN.sub(r"\g<0> ", text)
+        return text
 
     def _clauses(self, text: str, ends_sentence: bool = True) -> Iterator[_Clause]:
         """Cut the text, not the phonemes: espeak silently truncates a long clause."""
@@ -115,6 +140,16 @@ class Phonemizer:
         known = [START, *(phoneme for phoneme in phonemes if phoneme in self._ids)]
         spaced = [i for phoneme in known for i in (*self._ids[phoneme], *self._ids[BLANK])]
         return [*spaced, *self._ids[END]]
+
+
+def _speakable(text: str) -> str:
+    """espeak stops at a NUL, and takes other control characters as commands."""
+    plain = "".join(
+        " " if category == "Cc" and character != "\n" else character
+        for character in unicodedata.normalize("NFC", "\n".join(text.splitlines()))
+        if (category := unicodedata.category(character)) != "Cf"
+    )
+    return LONG_RUN.sub(r"\g<0> ", plain.strip())
 
 
 def _best_cut(text: str) -> tuple[int, bool]:

@@ -4,20 +4,25 @@ import json
 from pathlib import Path
 
 import numpy as np
+from affetto_spec import limits
+from affetto_spec.pipelines import PIPELINES, Manifest
+from affetto_spec.wire import CATALOGUE
 
 from affetto_server import triton
-from affetto_spec import limits
-from affetto_spec.pipelines import MANIFEST, Manifest
-from affetto_spec.wire import CATALOGUE
 
 
 class Voices:
     def initialize(self, args: triton.Arguments) -> None:
         repository = Path(args["model_repository"]).parent
-        manifests = [Manifest.read(p.parent) for p in sorted(repository.glob(f"*/{MANIFEST}"))]
+        folders = (repository / pipeline for pipeline in PIPELINES)
+        manifests = [Manifest.read(folder) for folder in folders if folder.is_dir()]
         catalogue = {
             "models": {
-                m.pipeline: {"voices": m.voices, "emotions": [], "sample_rate": m.sample_rate}
+                m.pipeline: {
+                    "voices": list(m.voices),
+                    "emotions": m.emotions,
+                    "sample_rate": m.sample_rate,
+                }
                 for m in manifests
             },
             "limits": {
@@ -25,6 +30,9 @@ class Voices:
                 "max_text_phonemes": limits.MAX_TEXT_PHONEMES,
                 "min_speed": limits.MIN_SPEED,
                 "max_speed": limits.MAX_SPEED,
+                "min_reference_s": limits.MIN_REFERENCE_S,
+                "max_reference_s": limits.MAX_REFERENCE_S,
+                "max_reference_bytes": limits.MAX_REFERENCE_BYTES,
             },
         }
         self._catalogue = np.array([json.dumps(catalogue).encode()], object)

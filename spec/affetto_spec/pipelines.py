@@ -2,13 +2,18 @@
 
 import importlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from affetto_spec.stages import Stage
 
-PIPELINES = ("dets",)
-"""Each name is a module here, in `affetto_export.pipelines` and in `affetto_server.pipelines`."""
+PIPELINES = {"dets": (), "emoq_tts": ("hifigan",), "diemo_tts": ("hifigan",)}
+"""Each pipeline, and the shared models that it needs beside its own.
+
+Every name is a module here and in `affetto_export.pipelines`, a recipe in `affetto_training`
+and a bundled checkpoint. A pipeline is also a module in `affetto_server.pipelines`.
+"""
+MODELS = (*PIPELINES, *dict.fromkeys(name for shared in PIPELINES.values() for name in shared))
 
 MANIFEST = "manifest.json"
 
@@ -18,12 +23,15 @@ class Manifest:
     pipeline: str
     sample_rate: int
     hop_samples: int
-    voices: list[str]
-    """The first is the default."""
-    espeak_voice: str
-    phoneme_ids: dict[str, list[int]]
-    geometry: dict[str, int]
+    geometry: dict[str, int] = field(default_factory=dict)
     """The sizes from which the pipeline's module in this package works out its stages."""
+    voices: dict[str, int] = field(default_factory=dict)
+    """Each voice's speaker number. The first is the default."""
+    emotions: list[str] = field(default_factory=list)
+    """Neutral is first."""
+    emotion_vectors: list[list[float]] = field(default_factory=list)
+    espeak_voice: str = ""
+    phoneme_ids: dict[str, list[int]] = field(default_factory=dict)
 
     def stages(self) -> tuple[Stage, ...]:
         module = importlib.import_module(f"affetto_spec.{self.pipeline}")

@@ -13,4 +13,4 @@ SPEECH_INPUTS = {
     "SPEED": "FP32",
     "SEED": "INT64",
 }
-"""Each has shape [1], and all but TEXT are optional."""
+"""All but TEXT are optional. Each has shape [1], but INTENSITY may have a value for each word."""

@@ -12,11 +12,10 @@ from statistics import fmean
 from typing import Any, TypeVar, cast
 
 import torch
-from torch import Tensor, nn
-from torch.optim import AdamW, Optimizer
-
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import replacing
+from torch import Tensor, nn
+from torch.optim import AdamW, Optimizer
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -131,8 +130,8 @@ class Trainer:
 
 def has_fast_bf16(device: str) -> bool:
     if device == "cuda":
-        return torch.cuda.is_bf16_supported()
-    return torch.cpu._is_avx512_bf16_supported()
+        return bool(torch.cuda.is_bf16_supported())
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _schedule(progress: float) -> float:
@@ -141,9 +140,9 @@ def _schedule(progress: float) -> float:
     return FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * shape
 
 
-def adamw(parameters: Iterable[Tensor], rate: float) -> AdamW:
+def adamw(parameters: Iterable[Tensor], rate: float, momentum: float = 0.8) -> AdamW:
     trainable = [parameter for parameter in parameters if parameter.requires_grad]
-    return AdamW(trainable, rate, betas=(0.8, 0.99), fused=True)
+    return AdamW(trainable, rate, betas=(momentum, 0.99), fused=True)
 
 
 def descend(optimiser: Optimizer, loss: Tensor, max_norm: float = 10.0) -> None:

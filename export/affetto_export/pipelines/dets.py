@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from pathlib import Path
 
+from affetto_models.dets.diffusion import last_step
+from affetto_models.dets.model import Dets
+from affetto_spec.dets import Geometry
+from affetto_spec.pipelines import Manifest
 from torch import Tensor, nn
 
 from affetto_export.graphs import Exportable, Graph
-from affetto_models.dets.diffusion import last_step
-from affetto_models.dets.model import Dets
-from affetto_spec.dets import Geometry, stages
-from affetto_spec.pipelines import Manifest
 
 
 class EncoderStage(nn.Module):
@@ -57,10 +57,10 @@ def load(checkpoint: Path) -> Exportable:
         pipeline=model.name,
         sample_rate=config.voice.sample_rate,
         hop_samples=geometry.hop_samples,
-        voices=[config.voice.name],
+        voices={config.voice.name: 0},
         espeak_voice=config.voice.espeak_voice,
         phoneme_ids={phoneme: list(ids) for phoneme, ids in config.voice.phoneme_ids.items()},
         geometry=asdict(geometry),
     )
     modules = EncoderStage(model), FlowStage(model), DecoderStage(model)
-    return Exportable(manifest, tuple(map(Graph, stages(geometry), modules)))
+    return Exportable(manifest, tuple(map(Graph, manifest.stages(), modules)))

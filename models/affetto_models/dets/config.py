@@ -23,6 +23,8 @@ class FlowConfig(Config):
     kernel: int
     layers: int
     couplings: int
+    rank: int | None = None
+    """Channels between each wide convolution and its gates; None is the voice's own flow."""
 
     @property
     def reach_frames(self) -> int:

@@ -28,7 +28,8 @@ class SeparableLayer(nn.Module):
         wide = pad(y, (0, 0, step, step))
         y = wide[:, : -2 * step] * before + y * here + wide[:, 2 * step :] * after
         y = gelu(self.depthwise_norm(y + cast(Tensor, self.depthwise.bias).to(x.dtype)))
-        return x + gelu(self.pointwise_norm(self.pointwise(y)))
+        out: Tensor = x + gelu(self.pointwise_norm(self.pointwise(y)))
+        return out
 
 
 class SeparableStack(nn.Module):
@@ -38,12 +39,12 @@ class SeparableStack(nn.Module):
         self.layers = nn.ModuleList(SeparableLayer(width, KERNEL**i) for i in range(DEPTH))
 
     def forward(self, x: Tensor, mask: Tensor, offset: Tensor | None = None) -> Tensor:
-        x = self.pre(x)
+        y: Tensor = self.pre(x)
         if offset is not None:
-            x = x + offset.to(x.dtype)
+            y = y + offset.to(y.dtype)
         for layer in self.layers:
-            x = layer(x, mask)
-        return x
+            y = layer(y, mask)
+        return y
 
 
 class DurationGenerator(nn.Module):

@@ -13,13 +13,19 @@ class GatedLayer(nn.Module):
     def __init__(self, config: FlowConfig, last: bool) -> None:
         super().__init__()
         self.reach = config.kernel // 2
-        self.filter = nn.Conv1d(config.width, config.width, config.kernel)
-        self.gate = nn.Conv1d(config.width, config.width, config.kernel)
+        self.narrow: nn.Module = nn.Identity()
+        inputs, kernel = config.width, config.kernel
+        if config.rank:
+            self.narrow = nn.Conv1d(inputs, config.rank, kernel, bias=False)
+            inputs, kernel = config.rank, 1
+        self.filter = nn.Conv1d(inputs, config.width, kernel)
+        self.gate = nn.Conv1d(inputs, config.width, kernel)
         self.residual = None if last else nn.Conv1d(config.width, config.width, 1)
         self.skip = nn.Conv1d(config.width, config.width, 1)
 
     def forward(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        gated = self.filter(x).tanh() * self.gate(x).sigmoid()
+        narrow = self.narrow(x)
+        gated = self.filter(narrow).tanh() * self.gate(narrow).sigmoid()
         if self.residual is not None:
             x = (crop(x, self.reach) + self.residual(gated)) * mask
         return x, self.skip(gated)

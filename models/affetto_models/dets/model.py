@@ -7,7 +7,7 @@ from affetto_models.dets.config import DetsConfig
 from affetto_models.dets.decoder import WaveformGenerator
 from affetto_models.dets.durations import DurationGenerator
 from affetto_models.dets.encoder import TextEncoder
-from affetto_models.dets.flow import Flow
+from affetto_models.dets.flow import Flow, GatedLayer
 from affetto_models.dets.piper_voice import download_graph
 from affetto_models.dets.piper_weights import PiperWeights
 
@@ -25,6 +25,10 @@ class Dets(Storable[DetsConfig]):
         self.decoder = WaveformGenerator(config.decoder)
         for frozen in (self.encoder, self.flow, self.decoder.pre, self.decoder.stages[:-2]):
             frozen.requires_grad_(False)
+        for layer in self.flow.modules():
+            if isinstance(layer, GatedLayer) and config.flow.rank:
+                for refitted in (layer.narrow, layer.filter, layer.gate):
+                    refitted.requires_grad_(True)
 
     def stored_state(self) -> dict[str, Tensor]:
         """Leave out the frozen weights when the hub can supply them again."""

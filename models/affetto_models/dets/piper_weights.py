@@ -10,6 +10,7 @@ from pathlib import Path
 
 import onnx
 import torch
+from affetto_spec.errors import InvalidArgumentError
 from google.protobuf.message import DecodeError
 from torch import Tensor
 
@@ -17,7 +18,6 @@ from affetto_models.dets.config import DecoderConfig, EncoderConfig, FlowConfig
 from affetto_models.dets.decoder import POST_GAIN
 from affetto_models.dets.durations import DEPTH
 from affetto_models.hifigan import BlockConfig, StageConfig
-from affetto_spec.errors import InvalidArgumentError
 
 Layer = tuple[Tensor, Tensor]
 
@@ -78,12 +78,15 @@ class PiperWeights:
     def _blocks(self, stage: int) -> Iterator[list[list[str]]]:
         """For each block of a stage, the convolutions inside each residual connection.
 
-        The last stage loses its widest block, which takes a fifth of the voice's whole time.
+        The last stage, which takes half of the decoder's time, loses its second widest block.
+        Training makes up for that one; without the widest, rumble and noise stay audible.
         """
         kinds = ["convs"] if "dec.resblocks.0.convs.0" in self._nodes else ["convs1", "convs2"]
         blocks = len(self._count(f"dec.resblocks.{{}}.{kinds[0]}.0"))
         per_stage = blocks // len(self._count("dec.ups.{}"))
-        for block in range(stage * per_stage, min((stage + 1) * per_stage, blocks - 1)):
+        for block in range(stage * per_stage, (stage + 1) * per_stage):
+            if block == blocks - 2 and per_stage > 1:
+                continue
             stem = f"dec.resblocks.{block}"
             residuals = self._count(f"{stem}.{kinds[0]}.{{}}")
             yield [[f"{stem}.{kind}.{i}" for kind in kinds] for i in residuals]

@@ -3,12 +3,12 @@
 import math
 
 import torch
-from torch import Tensor
-from torch.nn.functional import l1_loss, pad
-
 from affetto_models.dets.diffusion import diffuse, last_step
 from affetto_models.dets.model import Dets
 from affetto_models.layers import crop
+from torch import Tensor
+from torch.nn.functional import l1_loss, pad
+
 from affetto_training.discriminators import (
     WAVE_GAIN,
     JcuDiscriminator,
@@ -21,8 +21,8 @@ from affetto_training.trainer import Losses, Trainer, adamw, descend
 
 BATCH = 4
 FRAMES = 24
-FFT_SIZES = (128, 512, 2048)
-RECONSTRUCTION_WEIGHT = 50.0
+FFT_SIZES = (256, 512, 2048)
+RECONSTRUCTION_WEIGHT = 10.0
 ADVERSARIAL_WEIGHT = 0.1
 FEATURE_WEIGHT = 2.0
 JCU_STRIDE = 4
@@ -37,9 +37,9 @@ def fit_decoder(
     widths = (2, *(16 * 2**layer for layer in range(depth)))
     jcu = JcuDiscriminator(widths, JCU_STRIDE, model.config.decoder.latent).to(trainer.device)
     periods = MultiPeriodDiscriminator().to(trainer.device)
-    rate = 1e-4 if adversarial else 1e-3
+    rate = 5e-5 if adversarial else 8e-4
     head = [generator.stages[-1], generator.noisy, generator.step, generator.post]
-    generator_optimiser = adamw((p for layer in head for p in layer.parameters()), rate)
+    generator_optimiser = adamw((p for layer in head for p in layer.parameters()), rate, 0.9)
     # The stage before only has to make up for the block that the last one lost.
     generator_optimiser.add_param_group(
         {"params": list(generator.stages[-2].parameters()), "lr": rate / 5}

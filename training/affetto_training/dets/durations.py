@@ -1,16 +1,17 @@
 """Training the diffusion duration predictor."""
 
 import torch
+from affetto_models.dets.diffusion import diffuse, last_step
+from affetto_models.dets.model import Dets
 from torch import Tensor
 from torch.nn.functional import avg_pool1d, pad
 
-from affetto_models.dets.diffusion import diffuse, last_step
-from affetto_models.dets.model import Dets
 from affetto_training.discriminators import JcuDiscriminator, Verdict, contest
 from affetto_training.trainer import Losses, Trainer, adamw, descend
 
 BATCH = 8
 SPANS = (8, 32)
+SPREAD_ROUNDS = 3
 ADVERSARIAL_WEIGHT = 0.02
 
 
@@ -67,3 +68,28 @@ def fit_durations(
         return losses
 
     trainer.fit("durations", share, [generator, jcu], [generator_optimiser, jcu_optimiser], step)
+
+
+@torch.no_grad()
+def match_spread(model: Dets, twice: list[list[Tensor]]) -> None:
+    """Scale x_t's weights until lengths vary as in the teacher's two readings of each sentence.
+
+    Training leaves too much variety: what the generator fails to predict, it covers with noise.
+    """
+
+    def spread(readings: list[Tensor]) -> Tensor:
+        first, second = torch.stack([x.float().exp().ceil().sum() for x in readings]).log().chunk(2)
+        return (first - second).square().mean().sqrt()
+
+    def read(z: Tensor) -> Tensor:
+        mask = torch.ones(1, 1, z.shape[1])
+        x_0: Tensor = model.durations(
+            z[None].float(), torch.randn_like(mask), last_step(mask), mask
+        )
+        return x_0
+
+    wanted = spread([x_0 for _, x_0 in twice])
+    for _ in range(SPREAD_ROUNDS):
+        torch.manual_seed(0)
+        ratio = wanted / (spread([read(z) for z, _ in twice]) + 1e-6)
+        model.durations.noisy.weight.mul_(ratio.clamp(0.5, 1.25))

@@ -8,13 +8,13 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
-from torch import Tensor
-from torch.nn.functional import pad
-
 from affetto_models.catalogue import bundled
 from affetto_models.dets.diffusion import last_step
 from affetto_models.dets.model import Dets
 from affetto_server.text import Phonemizer
+from torch import Tensor
+
+from affetto_training.dets.low_rank import draw_prior
 from affetto_training.prompts import HELD_OUT, read_prompts
 from affetto_training.spectral import magnitudes
 
@@ -24,21 +24,17 @@ SENTENCES = 10
 def _effects(model: Dets, ids: list[int]) -> dict[str, float]:
     """Draw one noise twice, with the others held."""
     mask = torch.ones(1, 1, len(ids))
-    text, mean, log_std = model.encoder(torch.tensor([ids]), mask)
+    text = model.encoder(torch.tensor([ids]), mask)[0]
     t = last_step(text)
     spans, other_spans = (
-        model.durations(text, torch.randn_like(mask), t, mask).exp().ceil().long().ravel()
-        for _ in range(2)
+        model.durations(text, torch.randn_like(mask), t, mask).exp().ceil() for _ in range(2)
     )
-    mean, std = (x.repeat_interleave(spans, dim=1).mT for x in (mean, log_std.exp()))
-    context = (model.config.flow.reach_frames + model.decoder.reach_frames,) * 2
-    samples = (int(spans.sum()) + 2 * model.decoder.noise_reach_frames) * (
-        model.config.decoder.hop_samples
-    )
+    context = model.config.flow.reach_frames + model.decoder.reach_frames
+    frames = int(spans.sum()) + 2 * model.decoder.noise_reach_frames
+    samples = frames * model.config.decoder.hop_samples
 
     def latent() -> Tensor:
-        prior = mean + std * torch.randn_like(std) * model.config.voice.prior_temperature
-        z: Tensor = model.flow(pad(prior, context), pad(torch.ones_like(prior[:, :1]), context))
+        z: Tensor = model.flow(*draw_prior(model, ids, context, spans))
         return z
 
     z, y_t = latent(), torch.randn(1, samples)

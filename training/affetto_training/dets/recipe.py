@@ -4,7 +4,6 @@ import logging
 import random
 
 import torch
-
 from affetto_models.dets.config import DetsConfig
 from affetto_models.dets.model import Dets
 from affetto_models.dets.piper_voice import find_voice
@@ -12,8 +11,10 @@ from affetto_models.dets.piper_weights import PiperWeights
 from affetto_server.text import Phonemizer
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import sha256_of
+
 from affetto_training.dets.decoder import fit_decoder
-from affetto_training.dets.durations import fit_durations
+from affetto_training.dets.durations import fit_durations, match_spread
+from affetto_training.dets.low_rank import slim
 from affetto_training.dets.teacher import Teacher
 from affetto_training.job import Job
 from affetto_training.prompts import read_prompts
@@ -22,17 +23,18 @@ from affetto_training.trainer import Trainer
 log = logging.getLogger(__name__)
 
 DEFAULT_VOICE = "en_US-ljspeech-medium"
-DURATION_SENTENCES_PER_MINUTE = 150
-SPEECH_SENTENCES_PER_MINUTE = 12
+DURATION_SENTENCES_PER_MINUTE = 300
+SPEECH_SENTENCES_PER_MINUTE = 24
+SPREAD_SENTENCES = 200
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    prompts = read_prompts(job.corpus)
-    voice = find_voice(job.voice or DEFAULT_VOICE, job.speaker)
-    trainer.claim(
-        {"voice": sha256_of(voice.graph), "speaker": job.speaker, "corpus": sha256_of(job.corpus)}
-    )
-    weights = PiperWeights(voice.graph, job.speaker)
+    job.refuse("size", "init")
+    prompts = [prompt for corpus in job.corpora for prompt in read_prompts(corpus)]
+    voice = find_voice(job.voice or DEFAULT_VOICE, job.speaker or 0)
+    corpus = list(map(sha256_of, job.corpora))
+    trainer.claim({"voice": sha256_of(voice.graph), "speaker": voice.speaker, "corpus": corpus})
+    weights = PiperWeights(voice.graph, voice.speaker)
     model = Dets(
         DetsConfig(
             voice=voice.config,
@@ -61,17 +63,19 @@ def train(job: Job, trainer: Trainer) -> None:
             except InvalidArgumentError as error:
                 log.warning("skipped %r: %s", prompt[:60], error)
         if not found:
-            raise InvalidArgumentError(f"{job.corpus} has no sentence that this voice can speak")
+            raise InvalidArgumentError("the corpus has no sentence that this voice can speak")
         return found
 
     teacher = Teacher(voice, trainer.seed)
     speech = trainer.cached(
         "teacher_speech", lambda: teacher.speech(sentences(SPEECH_SENTENCES_PER_MINUTE))
     )
-    fit_decoder(trainer, model, speech, 0.5, adversarial=False)
-    fit_decoder(trainer, model, speech, 0.27, adversarial=True)
+    fit_decoder(trainer, model, speech, 0.37, adversarial=False)
+    fit_decoder(trainer, model, speech, 0.18, adversarial=True)
     durations = trainer.cached(
         "teacher_durations", lambda: teacher.durations(sentences(DURATION_SENTENCES_PER_MINUTE))
     )
-    fit_durations(trainer, model, durations, 0.23)
-    model.save(job.checkpoint)
+    fit_durations(trainer, model, durations, 0.45)
+    some = sentences(SPEECH_SENTENCES_PER_MINUTE)[:SPREAD_SENTENCES]
+    match_spread(model.cpu(), teacher.durations(some * 2))
+    slim(model, some).save(job.checkpoint)

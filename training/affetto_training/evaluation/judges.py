@@ -12,10 +12,10 @@ import soxr
 import speechmos
 import torch
 import transformers
+from affetto_client import Audio
 from numpy.typing import NDArray
 from speechmos import dnsmos
 
-from affetto_client import Audio
 from affetto_training.trainer import has_fast_bf16
 
 RATE = 16_000
@@ -25,6 +25,10 @@ WHISPER_BATCH, WHISPER_MAX_TOKENS = 8, 160
 
 def at_16k(audio: Audio) -> NDArray[np.float32]:
     return np.asarray(soxr.resample(audio.samples, audio.sample_rate, RATE), np.float32)
+
+
+def at_level(wave: NDArray[np.float32], rms_db: float) -> NDArray[np.float32]:
+    return np.asarray(wave * 10 ** (rms_db / 20) / (wave.std() + 1e-9), np.float32)
 
 
 class Judges:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from statistics import fmean, stdev
 
 from affetto_client import Audio
+
 from affetto_training.evaluation.judges import Judges
 
 Speak = Callable[[str, int], Audio]
@@ -18,10 +19,11 @@ def score_speech(speak: Speak, sentences: Sequence[str], judges: Judges) -> dict
         "wer_percent": judges.wer_percent(sentences, clips),
         "dnsmos_p808": judges.mos(clips),
         "mean_seconds": fmean(clip.seconds for clip in clips),
+        "length_spread_percent": _length_spread_percent(speak, sentences),
     }
 
 
-def length_spread_percent(speak: Speak, sentences: Sequence[str]) -> float:
+def _length_spread_percent(speak: Speak, sentences: Sequence[str]) -> float:
     """The standard deviation of one sentence's length over seeds, as a share of its mean."""
     spreads = []
     for sentence in sentences[:VARIETY_SENTENCES]:

@@ -1,4 +1,4 @@
-"""Array types and slicing that the Python steps share."""
+"""Array types and slicing that serving and training share."""
 
 from typing import Any
 

@@ -1,0 +1,40 @@
+"""DiEmo-TTS cut into pure graphs, with the signatures of `affetto_spec.diemo_tts`."""
+
+from pathlib import Path
+
+from affetto_models.diemo_tts.model import DiemoTts
+from torch import Tensor, nn
+
+from affetto_export.graphs import Exportable, Graph
+from affetto_export.pipelines import mel_tts
+
+
+class ReferenceStage(nn.Module):
+    def __init__(self, model: DiemoTts) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, mel: Tensor, mask: Tensor) -> tuple[Tensor]:
+        return (self.model.condition(self.model.emotion_encoder(mel, mask[..., None]))[:, 0],)
+
+
+class EncoderStage(nn.Module):
+    def __init__(self, model: DiemoTts) -> None:
+        super().__init__()
+        self.backbone = model.backbone
+
+    def forward(
+        self, ids: Tensor, mask: Tensor, speaker: Tensor, emotion: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        text = self.backbone.encode(ids, mask[..., None])
+        return mel_tts.token_outputs(
+            self.backbone, text, mask[..., None], speaker, emotion[:, None]
+        )
+
+
+def load(checkpoint: Path) -> Exportable:
+    model = DiemoTts.load(checkpoint)
+    vectors = model.condition(model.emotion_prototypes)[:, 0].tolist()
+    manifest = mel_tts.manifest(model.name, model.config, vectors)
+    modules = ReferenceStage(model), EncoderStage(model), mel_tts.DecoderStage(model.backbone)
+    return Exportable(manifest, tuple(map(Graph, manifest.stages(), modules)))

@@ -1,0 +1,32 @@
+"""The shared vocoder as a graph, with the signature of `affetto_spec.hifigan`."""
+
+from pathlib import Path
+
+from affetto_models.vocoder.model import Vocoder
+from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.hifigan import BEHIND_FRAMES
+from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE
+from affetto_spec.pipelines import Manifest
+from torch import Tensor, nn
+
+from affetto_export.graphs import Exportable, Graph
+
+
+class VocoderStage(nn.Module):
+    def __init__(self, vocoder: Vocoder) -> None:
+        super().__init__()
+        self.vocoder, self.spare = vocoder, BEHIND_FRAMES - vocoder.behind_frames
+
+    def forward(self, mel: Tensor, f0_hz: Tensor, phase: Tensor, noise: Tensor) -> tuple[Tensor]:
+        frames = (x[:, self.spare :] for x in (mel, f0_hz, phase))
+        return (self.vocoder(*frames, noise[:, self.spare * HOP_SAMPLES :]),)
+
+
+def load(checkpoint: Path) -> Exportable:
+    vocoder = Vocoder.load(checkpoint)
+    if vocoder.behind_frames > BEHIND_FRAMES:
+        raise InvalidArgumentError(
+            f"{checkpoint} reads {vocoder.behind_frames} frames back; the limit is {BEHIND_FRAMES}"
+        )
+    manifest = Manifest(vocoder.name, SAMPLE_RATE, HOP_SAMPLES)
+    return Exportable(manifest, (Graph(manifest.stages()[0], VocoderStage(vocoder)),))

@@ -1,0 +1,58 @@
+"""What the graphs of the text-to-mel pipelines share; see `affetto_spec.mel_tts`."""
+
+from dataclasses import asdict
+
+from affetto_models.fastspeech.backbone import Backbone
+from affetto_models.fastspeech.config import BackboneConfig
+from affetto_spec.mel import HOP_SAMPLES, MIN_F0_HZ, SAMPLE_RATE
+from affetto_spec.mel_tts import TIMING_FEATURES, Geometry
+from affetto_spec.pipelines import Manifest
+from torch import Tensor, nn
+
+SILENT_MEL = -10.0
+
+
+def token_outputs(
+    backbone: Backbone, text: Tensor, mask: Tensor, speaker: Tensor, emotion: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """HIDDEN, LOG_F0 and SPANS."""
+    hidden, variances = backbone.adapt(text, mask, speaker[:, 0], emotion)
+    spans = (variances.log_frames.exp() * mask)[..., 0]
+    return hidden, backbone.log_f0(variances.pitch, speaker[:, 0]), spans
+
+
+class DecoderStage(nn.Module):
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.backbone = backbone
+
+    def forward(
+        self,
+        frames: Tensor,
+        f0_hz: Tensor,
+        mask: Tensor,
+        speaker: Tensor,
+        emotion: Tensor | None = None,
+    ) -> tuple[Tensor]:
+        hidden, timing = frames[..., :-TIMING_FEATURES], frames[..., -TIMING_FEATURES:]
+        styles = () if emotion is None else (emotion[:, None],)
+        mask, reach = mask[..., None], self.backbone.reach_frames
+        mel = self.backbone.decode(
+            hidden, timing, f0_hz.clamp(min=MIN_F0_HZ), mask, speaker[:, 0], *styles
+        )
+        return (SILENT_MEL + (mel - SILENT_MEL) * mask[:, reach:-reach],)
+
+
+def manifest(pipeline: str, config: BackboneConfig, vectors: list[list[float]]) -> Manifest:
+    sizes, inventory = config.sizes, config.inventory
+    return Manifest(
+        pipeline=pipeline,
+        sample_rate=SAMPLE_RATE,
+        hop_samples=HOP_SAMPLES,
+        geometry=asdict(Geometry(sizes.width, sizes.emotion_width, sizes.decoder.reach)),
+        voices=inventory.voices,
+        emotions=list(inventory.emotions),
+        emotion_vectors=vectors,
+        espeak_voice=inventory.espeak_voice,
+        phoneme_ids={phoneme: list(ids) for phoneme, ids in inventory.phoneme_ids.items()},
+    )

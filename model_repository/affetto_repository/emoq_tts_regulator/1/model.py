@@ -1,0 +1,3 @@
+from affetto_server.regulator import PitchRegulator
+
+TritonPythonModel = PitchRegulator

@@ -1,0 +1,3 @@
+from affetto_server.front import SpeechFront
+
+TritonPythonModel = SpeechFront

@@ -1,0 +1,1 @@
+"""DiEmo-TTS: emotion disentangled by self-distillation (Interspeech 2025)."""

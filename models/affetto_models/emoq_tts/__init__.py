@@ -1,0 +1,1 @@
+"""EmoQ-TTS: emotion intensity quantisation for fine-grained control (ICASSP 2022)."""

@@ -1,0 +1,131 @@
+"""Encoder, phoneme-level variance adaptor and mel decoder. Tensors are channels last."""
+
+from typing import NamedTuple
+
+import torch
+from affetto_spec.mel import BANDS
+from affetto_spec.mel_tts import PITCH_KNOTS, TIMING_FEATURES
+from torch import Tensor, nn
+
+from affetto_models.fastspeech.blocks import Conditioner, Stack
+from affetto_models.fastspeech.config import BackboneConfig, Sizes
+from affetto_models.harmonics import HarmonicRipple
+
+SYMBOLS = 256
+PITCH_UNIT = 0.2
+"""Of log F0, about 3.5 semitones."""
+MEL_CENTRE, F0_CENTRE_HZ = -6.0, 170.0
+
+
+class Variances(NamedTuple):
+    """Each is `(batch, tokens, n)`."""
+
+    pitch: Tensor
+    """At each of the token's knots, in PITCH_UNITs from the speaker's neutral mean."""
+    energy: Tensor
+    log_frames: Tensor
+
+
+class VariancePredictor(nn.Module):
+    """Text and speaker give a neutral contour, which the emotion scales and shifts.
+
+    The emotion acts apart from both because corpora of acted emotion have a handful of sentences,
+    and the voices have no emotions at all: a predictor that mixed them would carry nothing over.
+    """
+
+    def __init__(self, sizes: Sizes, outputs: int) -> None:
+        super().__init__()
+        self.stack = Stack(sizes.width, sizes.heads, sizes.predictor)
+        self.out = nn.Linear(sizes.width, outputs)
+        self.emotion_affine = nn.Linear(sizes.emotion_width, 2, bias=False)
+        nn.init.zeros_(self.emotion_affine.weight)
+
+    def forward(self, x: Tensor, emotion: Tensor, mask: Tensor) -> Tensor:
+        scale, shift = self.emotion_affine(emotion).float().chunk(2, dim=-1)
+        out: Tensor = self.out(self.stack(x, mask)).float() * (1 + scale) + shift
+        return out
+
+
+class Backbone(nn.Module):
+    """`emotion` is `(batch, tokens or 1, emotion_width)`, and 0 is neutral."""
+
+    mean_log_f0: Tensor
+
+    def __init__(self, config: BackboneConfig, conditioner: Conditioner | None = None) -> None:
+        super().__init__()
+        sizes, speakers = config.sizes, len(config.inventory.speakers)
+        width, heads = sizes.width, sizes.heads
+        self.reach_frames = sizes.decoder.reach
+        self.phonemes = nn.Embedding(SYMBOLS, width)
+        self.encoder = Stack(width, heads, sizes.encoder)
+        self.speakers = nn.Embedding(speakers, width)
+        nn.init.normal_(self.speakers.weight, std=0.2)
+        self.register_buffer("mean_log_f0", torch.zeros(speakers))
+        self.pitch = VariancePredictor(sizes, len(PITCH_KNOTS))
+        self.energy = VariancePredictor(sizes, 1)
+        self.duration = VariancePredictor(sizes, 1)
+        self.pitch_in = nn.Linear(len(PITCH_KNOTS), width)
+        self.energy_in = nn.Linear(1, width)
+        self.emotion_in = nn.Linear(sizes.emotion_width, width, bias=False)
+        nn.init.zeros_(self.emotion_in.weight)
+        self.styler = Stack(width, heads, sizes.styler, conditioner)
+        self.ripple = HarmonicRipple()
+        self.frame_in = nn.Linear(BANDS + 1 + TIMING_FEATURES, width)
+        self.decoder_speakers = nn.Linear(width, width)
+        self.decoder = Stack(width, heads, sizes.decoder, conditioner)
+        self.out = nn.Linear(width, 2 * BANDS)
+
+    def encode(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """`(batch, tokens)` under a `(batch, tokens, 1)` mask."""
+        text: Tensor = self.encoder(_compute_type(self.phonemes(ids)), mask)
+        return text
+
+    def adapt(
+        self,
+        text: Tensor,
+        mask: Tensor,
+        speaker: Tensor,
+        emotion: Tensor,
+        given: Variances | None = None,
+    ) -> tuple[Tensor, Variances]:
+        """The decoder's input for each token, and the predictions. Duration comes last.
+
+        Later predictors and the decoder see `given` in place of the predictions, in training.
+        """
+        voice = self.speakers(speaker)[:, None]
+        x = text + _compute_type(voice)
+        pitch, energy = self.pitch(x, emotion, mask), self.energy(x, emotion, mask)
+        x = x + self.pitch_in(given.pitch if given else pitch)
+        x = x + self.energy_in(given.energy if given else energy)
+        log_frames = self.duration(x, emotion, mask)
+        hidden = self.styler(x + self.emotion_in(emotion), mask, voice, emotion)
+        return hidden, Variances(pitch, energy, log_frames)
+
+    def log_f0(self, pitch: Tensor, speaker: Tensor) -> Tensor:
+        return pitch * PITCH_UNIT + self.mean_log_f0.index_select(0, speaker)[:, None, None]
+
+    def decode(
+        self,
+        hidden: Tensor,
+        timing: Tensor,
+        f0_hz: Tensor,
+        mask: Tensor,
+        speaker: Tensor,
+        *emotion: Tensor,
+    ) -> Tensor:
+        """Frame-rate inputs to a log mel that is `reach_frames` shorter at both ends."""
+        voice, ripple = self.speakers(speaker)[:, None], self.ripple(f0_hz)
+        height = (f0_hz[..., None] / F0_CENTRE_HZ).log() * 2
+        x = self.frame_in(torch.cat([ripple, height, timing], dim=-1))
+        x = self.decoder(x + hidden + self.decoder_speakers(voice), mask, voice, *emotion)
+        middle = slice(self.reach_frames, -self.reach_frames)
+        with torch.autocast(x.device.type, enabled=False):
+            envelope, depth = self.out(x[:, middle].float()).chunk(2, dim=-1)
+        mel: Tensor = MEL_CENTRE + 2 * envelope + (1 + depth) * ripple[:, middle]
+        return mel
+
+
+def _compute_type(x: Tensor) -> Tensor:
+    """Autocast leaves embeddings in fp32, which would hold the whole residual stream there."""
+    device = x.device.type
+    return x.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else x

@@ -1,0 +1,1 @@
+"""HiFi-GAN, the vocoder that all mel pipelines share."""

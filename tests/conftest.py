@@ -1,0 +1,37 @@
+import pytest
+from affetto_cli.serving import scratch_repository
+from affetto_client import Client
+from affetto_server.launcher import running_server
+from affetto_training.evaluation.judges import Judges
+from helpers import wav_bytes
+
+
+@pytest.fixture(scope="session")
+def repository():
+    with scratch_repository(None, []) as folder:
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def server(repository):
+    """The real Triton, with every bundled pipeline."""
+    with running_server(repository) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    with Client(server.url) as connected:
+        yield connected
+
+
+@pytest.fixture(scope="session")
+def judges():
+    return Judges()
+
+
+@pytest.fixture(scope="session")
+def recording(client):
+    """A WAV file of speech in a voice that the emotional pipelines have never heard."""
+    audio = client.synthesize("I cannot believe that you did this again.", seed=1)
+    return wav_bytes(audio.samples, audio.sample_rate)

@@ -1,0 +1,186 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import sysconfig
+import urllib.request
+import wave
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+from affetto_client import Audio, Client
+from helpers import AFFETTO, SENTENCE, affetto, wait_for
+
+ROOT = Path(__file__).parents[1]
+
+
+def rate_and_seconds(path):
+    with wave.open(str(path)) as file:
+        return file.getframerate(), file.getnframes() / file.getframerate()
+
+
+def regions():
+    return set(Path("/dev/shm").glob("affetto_*"))
+
+
+def test_say_starts_a_private_server_and_leaves_nothing(server, tmp_path):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    before, out = regions(), tmp_path / "out.wav"
+    environment = os.environ | {"TMPDIR": str(scratch), "PYTHONPROFILEIMPORTTIME": "1"}
+    done = affetto("say", "-", "-o", out, stdin=f"\ufeff{SENTENCE}\r\n".encode(), env=environment)
+    assert done.returncode == 0, done.stderr
+    assert "affetto_export.cache" in done.stderr
+    assert " torch\n" not in done.stderr
+    assert rate_and_seconds(out) == (22050, pytest.approx(3.5, abs=1))
+    assert regions() == before
+    assert not list(scratch.glob("affetto*"))
+    assert not [p for p in psutil.process_iter(["cmdline"]) if str(scratch) in str(p.info)]
+
+
+@pytest.mark.parametrize(
+    ("options", "model", "sent"),
+    [
+        ([], "dets", {}),
+        (["--voice", "bdl"], "emoq_tts", {"voice": "bdl"}),
+        (
+            ["--emotion", "sad", "--intensity", "0,1"],
+            "emoq_tts",
+            {"emotion": "sad", "intensity": [0, 1]},
+        ),
+        (["--reference", "in.wav"], "diemo_tts", {}),
+    ],
+)
+def test_the_options_pick_the_model(server, client, recording, tmp_path, options, model, sent):
+    (tmp_path / "in.wav").write_bytes(recording)
+    arguments = "say", "Hello there.", "-o", "out.wav", "--seed", 1, "--url", server.url
+    assert affetto(*arguments, *options, cwd=tmp_path).returncode == 0
+    reference = recording if "--reference" in options else None
+    expected = client.synthesize("Hello there.", model=model, seed=1, reference=reference, **sent)
+    written = Audio.decode((tmp_path / "out.wav").read_bytes(), expected.sample_rate, "it", 10)
+    assert written.samples == pytest.approx(expected.samples, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([""], "TEXT is empty"),
+        (["..."], "only punctuation"),
+        (["a" * 50_000], "limit"),
+        (["Hi", "--voice", "no\nbody"], "is unknown"),
+        (["Hi", "--speed", "9"], "SPEED is 9"),
+        (["Hi", "--speed", "fast"], "--speed"),
+        (["Hi", "--model", "dets", "--emotion", "sad"], "dets cannot honour EMOTION"),
+        (["Hi", "-o", "out.txt"], ".wav"),
+        (["Hi", "-o", "absent/out.wav"], "no folder"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_errors_take_one_line_and_spare_the_output(server, tmp_path, arguments, cause):
+    (tmp_path / "out.wav").write_bytes(b"old")
+    done = affetto("say", "-o", "out.wav", "--url", server.url, *arguments, cwd=tmp_path)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 2
+    assert cause in line
+    assert (tmp_path / "out.wav").read_bytes() == b"old"
+
+
+def test_voices(server):
+    printed = affetto("voices", "--url", server.url).stdout
+    assert all(word in printed for word in ("ljspeech", "slt", "bdl", "kathleen", "disgust"))
+
+
+@contextmanager
+def serving(tmp_path):
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(2)]
+        http, metrics = (listener.getsockname()[1] for listener in sockets)
+    ports = ["--grpc-port=0", f"--http-port={http}", f"--metrics-port={metrics}"]
+    with subprocess.Popen(
+        [*AFFETTO, "serve", "--models=dets", *ports],
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+    ) as process:
+        try:
+            yield process, process.stdout.readline().split()[-1], metrics
+        finally:
+            process.kill()
+
+
+def test_serve_listens_on_loopback_and_drains(server, tmp_path):
+    before, text = regions(), f"{SENTENCE} " * 12
+    with serving(tmp_path) as (process, url, metrics), Client(url) as client:
+        family = psutil.Process(process.pid).children(recursive=True)
+        listening = [c.laddr for c in family[0].net_connections() if c.status == "LISTEN"]
+        assert len(listening) == 3
+        assert all(address.ip.endswith("127.0.0.1") for address in listening)
+        whole = client.synthesize(text, seed=0)
+        with urllib.request.urlopen(f"http://127.0.0.1:{metrics}/metrics", timeout=10) as page:
+            assert 'nv_inference_count{model="dets_flow"' in page.read().decode()
+        chunks = client.stream(text, seed=0)
+        first = next(chunks)
+        process.terminate()
+        assert Audio.join([first, *chunks]).seconds == whole.seconds
+        assert process.wait(60) == 0
+    assert not psutil.wait_procs(family, 10)[1]
+    assert regions() == before
+    assert not list(tmp_path.glob("affetto*"))
+
+
+def test_triton_stops_when_serve_is_killed(server, tmp_path):
+    before = regions()
+    with serving(tmp_path) as (process, _, _):
+        family = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(signal.SIGKILL)
+    wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+    assert regions() == before
+
+
+def test_serve_names_a_taken_port(server):
+    port = server.url.rpartition(":")[2]
+    done = affetto("serve", "--models=dets", f"--grpc-port={port}")
+    assert done.returncode == 2
+    assert f"port {port}" in done.stderr
+
+
+def test_bench_reports_both_sides(server, tmp_path):
+    out = tmp_path / "bench.json"
+    options = "--streams=1,2", "--seconds=0.6", "--piper", f"--json={out}", f"--url={server.url}"
+    done = affetto("bench", *options)
+    report = json.loads(out.read_text())
+    assert any(name.startswith("piper") for name in report["rows"])
+    assert set(report["against_piper"]) == {"first_audio", "throughput"}
+    for name, row in report["rows"].items():
+        assert name in done.stdout
+        assert row["requests"] >= 3
+        assert not row["errors"]
+        assert 0 < row["first_audio_ms"]["p50"] <= row["first_audio_ms"]["p99"]
+
+
+def test_evaluate_scores_the_server(server, tmp_path):
+    (tmp_path / "lines.txt").write_text("Thank you for waiting.\n")
+    options = "--sentences=lines.txt", "--json=out.json", "--piper", f"--url={server.url}"
+    assert affetto("evaluate", *options, cwd=tmp_path).returncode == 0
+    rows = json.loads((tmp_path / "out.json").read_text())["rows"]
+    assert set(rows) == {"dets", "piper"}
+    assert rows["dets"]["wer_percent"] <= 25
+    assert 2.5 < rows["dets"]["dnsmos_p808"] < 5
+
+
+def test_a_wheel_speaks_outside_the_checkout(server, tmp_path):
+    """The new environment borrows this one's dependencies, but not its editable install."""
+    venv = tmp_path / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    pip = [sys.executable, "-m", "pip", "--quiet", "--python", venv / "bin/python"]
+    subprocess.run([*pip, "install", "--no-deps", ROOT], check=True)
+    (site,) = venv.glob("lib/*/site-packages")
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    command = [venv / "bin/affetto", "say", SENTENCE, "--emotion=happy", "-o", "out.wav"]
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
+    assert (site / "affetto_repository/dets/1/model.py").is_file()
+    assert rate_and_seconds(tmp_path / "out.wav") == (16000, pytest.approx(3.5, abs=1.2))

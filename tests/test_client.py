@@ -1,0 +1,129 @@
+import asyncio
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from affetto_client import (
+    AsyncClient,
+    Audio,
+    Client,
+    DeadlineExceededError,
+    InvalidArgumentError,
+    NotFoundError,
+    UnavailableError,
+)
+from affetto_client.audio import FORMATS
+from helpers import SENTENCE, assert_same, counts, wav_bytes
+
+LONG = f"{SENTENCE} " * 100
+TONE = (0.5 * np.sin(np.arange(22050) * 2 * np.pi * 440 / 22050)).astype(np.float32)
+
+
+def test_the_asyncio_client_matches_the_blocking_one(server, client):
+    async def run():
+        async with AsyncClient(server.url) as other:
+            assert await other.is_ready()
+            assert await other.voices() == client.voices()
+            with pytest.raises(InvalidArgumentError, match="empty"):
+                await other.synthesize("")
+            with pytest.raises(InvalidArgumentError, match="empty"):
+                await anext(other.stream(""))
+            with pytest.raises(DeadlineExceededError):
+                await other.synthesize(LONG, timeout_s=0.05)
+            chunks = [chunk async for chunk in other.stream(SENTENCE, seed=1)]
+            return await other.synthesize(SENTENCE, seed=1), Audio.join(chunks)
+
+    for audio in asyncio.run(run()):
+        assert_same(audio.samples, client.synthesize(SENTENCE, seed=1).samples)
+
+
+def test_errors_are_typed(client):
+    with pytest.raises(NotFoundError, match="nothing"):
+        client.synthesize("Hello.", model="nothing")
+    with pytest.raises(NotFoundError, match="nothing"):
+        next(client.stream("Hello.", model="nothing"))
+    with pytest.raises(DeadlineExceededError):
+        list(client.stream(LONG, timeout_s=0.05))
+    with pytest.raises(TypeError, match="pitch"):
+        client.synthesize("Hello.", pitch=3)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with Client(f"127.0.0.1:{unused.getsockname()[1]}") as lost:
+            assert not lost.is_ready()
+            with pytest.raises(UnavailableError, match=lost.url):
+                lost.synthesize("Hello.")
+
+
+def sentences_once_idle(url):
+    previous = None
+    while (now := counts(url, "dets_encoder")[0]) != previous:
+        previous = now
+        time.sleep(1)
+    return now
+
+
+def test_a_caller_who_leaves_stops_costing_work(server, client):
+    before = sentences_once_idle(server.url)
+    chunks = client.stream(LONG)
+    next(chunks)
+    chunks.close()
+    with pytest.raises(DeadlineExceededError):
+        client.synthesize(LONG, timeout_s=0.1)
+    assert sentences_once_idle(server.url) - before < 20
+
+
+def test_a_short_request_overtakes_a_long_one(client):
+    with ThreadPoolExecutor() as pool:
+        long = pool.submit(client.synthesize, f"{SENTENCE} " * 20)
+        time.sleep(0.2)
+        client.synthesize("Hello.")
+        assert not long.done()
+
+
+def test_requests_past_capacity_are_refused_and_their_slots_come_back(client):
+    def attempt(_):
+        try:
+            return client.synthesize(LONG, timeout_s=3)
+        except (UnavailableError, DeadlineExceededError) as error:
+            return error
+
+    with ThreadPoolExecutor(70) as pool:
+        refusals = [str(e) for e in pool.map(attempt, range(70)) if isinstance(e, UnavailableError)]
+    assert refusals
+    assert all("limit of 64" in refusal for refusal in refusals)
+    for _ in range(100):
+        try:
+            assert client.synthesize("Hello.").seconds > 0.2
+            return
+        except UnavailableError:
+            time.sleep(0.2)
+    pytest.fail("no slot came back")
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_every_format_holds_the_audio(tmp_path, extension):
+    path = tmp_path / f"http:a b{extension.upper()}"
+    Audio(TONE, 22050).save(path)
+    again = Audio.decode(path.read_bytes(), 16000, "it", 5)
+    assert again.seconds == pytest.approx(1, abs=0.06)
+    assert again.samples.std() == pytest.approx(TONE.std(), rel=0.1)
+    assert np.abs(np.fft.rfft(again.samples, 16000)).argmax() == 440
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path):
+    path = tmp_path / "kept.mp3"
+    path.write_bytes(b"old")
+    with pytest.raises(InvalidArgumentError, match="12345 Hz"):
+        Audio(TONE, 12345).save(path)
+    assert path.read_bytes() == b"old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_decoding_follows_no_playlist(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "other.wav").write_bytes(wav_bytes(TONE, 22050))
+    with pytest.raises(InvalidArgumentError, match="not audio"):
+        Audio.decode(b"ffconcat version 1.0\nfile other.wav\n", 16000, "it", 5)

@@ -1,0 +1,116 @@
+"""What holds for every text-to-speech pipeline, through the real server."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from affetto_client import Audio, InvalidArgumentError
+from affetto_spec.limits import MAX_TEXT_CHARACTERS
+from affetto_spec.pipelines import PIPELINES
+from affetto_training.prompts import HELD_OUT, read_prompts
+from helpers import SENTENCE, assert_same, counts
+
+pytestmark = pytest.mark.parametrize("model", PIPELINES)
+SENTENCES = read_prompts(HELD_OUT)
+
+
+def test_whisper_hears_the_words(client, judges, model):
+    texts = SENTENCES[:8]
+    clips = [client.synthesize(text, model=model, seed=0) for text in texts]
+    assert judges.wer_percent(texts, clips) < 20
+    assert judges.mos(clips[:3]) > 3
+
+
+def test_a_seed_gives_one_waveform(client, model):
+    first, again, other = (client.synthesize(SENTENCE, model=model, seed=s) for s in (-7, -7, 7))
+    np.testing.assert_array_equal(first.samples, again.samples)
+    assert not np.array_equal(first.samples, other.samples)
+    unseeded = [client.synthesize("Hello.", model=model).samples for _ in range(2)]
+    assert not np.array_equal(*unseeded)
+
+
+@pytest.mark.parametrize("speed", [0.5, 1.0, 2.0])
+def test_streamed_equals_whole(client, model, speed):
+    text = f"{SENTENCE} Why? {SENTENCES[4]}"
+    chunks = list(client.stream(text, model=model, seed=3, speed=speed))
+    whole = client.synthesize(text, model=model, seed=3, speed=speed)
+    assert len(chunks) > 3
+    assert chunks[0].seconds < 0.6
+    assert_same(Audio.join(chunks).samples, whole.samples)
+
+
+def test_batched_equals_alone_beside_longer_and_bad_requests(server, client, model):
+    texts = [f"{SENTENCE[:-1]}{' at all' * extra}." for extra in (0, 0, 1, 1, 2, 9)] * 4
+    alone = [client.synthesize(t, model=model, seed=i) for i, t in enumerate(texts[:6])]
+
+    def speak(index):
+        with pytest.raises(InvalidArgumentError):
+            client.synthesize("?!", model=model)
+        return client.synthesize(texts[index], model=model, seed=index % 6)
+
+    stages = [f"{model}_encoder", "dets_flow" if model == "dets" else f"{model}_decoder"]
+    before = np.array([counts(server.url, stage) for stage in stages])
+    with ThreadPoolExecutor(len(texts)) as pool:
+        together = list(pool.map(speak, range(len(texts))))
+    requests, batches = (np.array([counts(server.url, stage) for stage in stages]) - before).T
+    assert (batches < requests).all(), "nothing was batched"
+    for index, audio in enumerate(together):
+        assert_same(audio.samples, alone[index % 6].samples)
+
+
+def test_no_click_at_the_ends_or_between_sentences(client, model):
+    samples = client.synthesize("Stop. Hiss. Go now", model=model, seed=0).samples
+    (silent,) = np.nonzero(samples == 0)
+    assert samples[0] == samples[-1] == 0
+    assert len(silent) > 4000
+    beside_silence = samples[np.clip(np.concatenate([silent - 1, silent + 1]), 0, len(samples) - 1)]
+    assert np.abs(beside_silence).max() < 0.002
+
+
+def test_speed_scales_the_length(client, model):
+    slow, usual, fast = (
+        client.synthesize(SENTENCE, model=model, seed=0, speed=s).seconds for s in (0.5, 1, 2)
+    )
+    assert slow / usual == pytest.approx(2, rel=0.02)
+    assert usual / fast == pytest.approx(2, rel=0.02)
+
+
+def test_five_thousand_characters_are_spoken_in_full(client, judges, model):
+    ending = "The children built a bridge out of sticks and string."
+    text = " ".join([*SENTENCES, *SENTENCES, ending])
+    assert len(text) > 5000
+    audio = client.synthesize(text, model=model, seed=0)
+    sample = " ".join(SENTENCES[:10])
+    expected_s = client.synthesize(sample, model=model, seed=0).seconds * len(text) / len(sample)
+    assert audio.seconds == pytest.approx(expected_s, rel=0.1)
+    (heard,) = judges.transcribe(
+        [Audio(audio.samples[-5 * audio.sample_rate :], audio.sample_rate)]
+    )
+    assert "bridge" in heard.lower()
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("", {}, "empty"),
+        (" \n\t", {}, "empty"),
+        ("?!... --", {}, "only punctuation"),
+        ("a" * (MAX_TEXT_CHARACTERS + 1), {}, f"limit is {MAX_TEXT_CHARACTERS}"),
+        ("777777777 " * 999, {}, "phonemes"),
+        (b"caf\xe9", {}, "not UTF-8"),
+        ("<speak>Hello</speak>", {}, "SSML"),
+        ("\u4f60\u597d", {}, "Latin"),
+        ("Hello", {"voice": "nobody"}, "VOICE 'nobody' is unknown"),
+        ("Hello", {"speed": 0.49}, "SPEED"),
+        ("Hello", {"speed": 2.5}, "SPEED"),
+        ("Hello", {"speed": float("nan")}, "SPEED"),
+        ("Hello", {"seed": 2**63}, "SEED"),
+        ("Hello", {"emotion": "smug"}, "EMOTION"),
+    ],
+    ids=lambda value: repr(value)[:24],
+)
+def test_bad_input_is_named(client, model, streamed, text, options, cause):
+    call = client.stream if streamed else client.synthesize
+    with pytest.raises(InvalidArgumentError, match=cause):
+        next(iter(call(text, model=model, **options)))

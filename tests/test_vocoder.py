@@ -1,0 +1,75 @@
+import librosa
+import numpy as np
+import pytest
+import torch
+from affetto_client import Audio
+from affetto_models.vocoder.model import SIZES, Vocoder, limit
+from affetto_spec import mel
+from affetto_spec.hifigan import BEHIND_FRAMES
+from affetto_training import spectral
+from affetto_training.corpus.features import track_pitch
+from affetto_training.evaluation.vocoder import resynthesise
+from helpers import assert_same
+
+HOP, FRAMES = mel.HOP_SAMPLES, 12
+
+
+@pytest.fixture(scope="module", params=SIZES)
+def vocoder(request):
+    torch.manual_seed(0)
+    model = Vocoder(SIZES[request.param]).double()
+    assert model.behind_frames <= BEHIND_FRAMES
+    return model
+
+
+def random_inputs(frames):
+    shape = 1, frames
+    draws = torch.randn(*shape, mel.BANDS) - 4, 100 + 150 * torch.rand(shape), torch.rand(shape)
+    return [x.double() for x in (*draws, torch.randn(*shape, HOP))]
+
+
+@torch.no_grad()
+def run(vocoder, inputs):
+    return vocoder(*inputs[:3], inputs[3].flatten(1)).double().view(-1, HOP)
+
+
+def test_it_looks_exactly_one_frame_ahead(vocoder):
+    inputs, changed_from = random_inputs(vocoder.behind_frames + FRAMES + 1), 6
+    others = random_inputs(len(inputs[0][0]))
+    cut = vocoder.behind_frames + changed_from
+    mixed = [torch.cat([a[:, :cut], b[:, cut:]], 1) for a, b in zip(inputs, others, strict=True)]
+    change = (run(vocoder, inputs) - run(vocoder, mixed)).abs().amax(dim=1)
+    assert change[: changed_from - 1].max() == 0
+    assert change[changed_from - 1] > 0
+
+
+def test_a_window_equals_the_whole(vocoder):
+    inputs = random_inputs(vocoder.behind_frames + FRAMES + 1)
+    window = run(vocoder, [x[:, 7:-2] for x in inputs])
+    torch.testing.assert_close(window, run(vocoder, inputs)[7:-2], atol=1e-7, rtol=0)
+
+
+def test_the_limiter_spares_speech_and_never_clips():
+    ramp = torch.linspace(-3, 3, 601)
+    assert limit(ramp).abs().max() <= 1
+    assert (limit(ramp).diff() >= 0).all()
+    torch.testing.assert_close(limit(ramp / 4), ramp / 4)
+
+
+def test_the_mel_contract():
+    noise = np.random.default_rng(0).normal(0, 0.1, 100 * HOP + 17).astype(np.float32)
+    ours = mel.log_mel(noise)
+    assert ours.shape == (100, mel.BANDS)
+    assert np.exp(ours).mean() == pytest.approx(0.089, abs=0.005)
+    np.testing.assert_allclose(spectral.log_mel(torch.tensor(noise)[None])[0], ours, atol=1e-3)
+    bank = librosa.filters.mel(sr=16000, n_fft=1024, n_mels=80, fmin=80, fmax=7600, norm=1)
+    np.testing.assert_allclose(mel.filter_bank(), bank, atol=1e-5)
+
+
+def test_the_served_vocoder_keeps_an_unseen_voice_in_any_window_size(server, recording):
+    samples = Audio.decode(recording, 16000, "it", 10).samples
+    again = resynthesise(server.url, samples).samples
+    assert_same(resynthesise(server.url, samples, window=32).samples, again)
+    assert np.abs(mel.log_mel(again) - mel.log_mel(samples)).mean() < 0.4
+    (theirs, voiced), (ours, _) = track_pitch(samples), track_pitch(again)
+    assert np.median(np.abs(ours / theirs - 1)[voiced]) < 0.02

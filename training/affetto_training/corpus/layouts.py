@@ -1,0 +1,145 @@
+"""Listing a corpus: our manifest, or LJ Speech, LibriSpeech, CREMA-D or ESD as published."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import charset_normalizer
+from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.files import read_text
+
+NEUTRAL = "neutral"
+CREMA_EMOTIONS = {
+    "ANG": "angry",
+    "DIS": "disgust",
+    "FEA": "fear",
+    "HAP": "happy",
+    "NEU": NEUTRAL,
+    "SAD": "sad",
+}
+CREMA_SENTENCES = {
+    "IEO": "It's eleven o'clock.",
+    "TIE": "That is exactly what happened.",
+    "IOM": "I'm on my way to the meeting.",
+    "IWW": "I wonder what this is about.",
+    "TAI": "The airplane is almost full.",
+    "MTI": "Maybe tomorrow it will be cold.",
+    "IWL": "I would like a new alarm clock.",
+    "ITH": "I think I have a doctor's appointment.",
+    "DFA": "Don't forget a jacket.",
+    "ITS": "I think I've seen this before.",
+    "TSI": "The surface is slick.",
+    "WSI": "We'll stop in a couple of minutes.",
+}
+ESD_LAST_MANDARIN_SPEAKER = 10
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    speaker: str
+    text: str
+    emotion: str = NEUTRAL
+    heard_as: str = ""
+    """What listeners took the emotion for, where they were asked; ties are joined by `+`."""
+    language: str = "en"
+    split: str = "train"
+
+    @property
+    def convincing(self) -> bool:
+        """False where listeners were asked, and heard another emotion than the one acted."""
+        return not self.heard_as or self.emotion in self.heard_as.split("+")
+
+
+def list_corpus(path: Path, split: str = "train") -> list[Recording]:
+    if not path.exists():
+        raise InvalidArgumentError(f"corpus {path} does not exist")
+    path = path.resolve()
+    for reader in (_manifest, _ljspeech, _librispeech, _crema_d, _esd):
+        if recordings := list(reader(path)):
+            break
+    else:
+        raise InvalidArgumentError(
+            f"{path} has no recordings in a manifest.tsv, nor in the layout of LJ Speech, "
+            "LibriSpeech, CREMA-D or ESD"
+        )
+    if not (chosen := [recording for recording in recordings if recording.split == split]):
+        raise InvalidArgumentError(f"{path} has no recordings whose split is {split}")
+    if missing := [recording.path for recording in chosen if not recording.path.is_file()]:
+        raise InvalidArgumentError(f"{len(missing)} recordings are missing, such as {missing[0]}")
+    return chosen
+
+
+def _manifest(path: Path) -> Iterator[Recording]:
+    file = path / "manifest.tsv" if path.is_dir() else path
+    if not file.is_file():
+        return
+    lines = io.StringIO(read_text(file), newline=None)
+    rows = csv.reader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
+    filled = ([_unquote(cell.strip()) for cell in row] for row in rows if "".join(row).strip())
+    header = [cell.lower() for cell in next(filled, [])]
+    if absent := [name for name in ("path", "text") if header.count(name) != 1]:
+        raise InvalidArgumentError(
+            f"{file} must start with a tab-separated header that has one {absent[0]!r} column"
+        )
+    for row in filled:
+        cells = {name: cell for name, cell in zip(header, row, strict=False) if cell}
+        where = f"{file} line {rows.line_num}"
+        if any(row[len(header) :]):
+            raise InvalidArgumentError(f"{where} has more columns than the header")
+        if absent := [name for name in ("path", "text") if name not in cells]:
+            raise InvalidArgumentError(f"{where} has no {absent[0]}")
+        labels = ("emotion", "heard_as", "language", "split")
+        yield Recording(
+            file.parent / cells["path"].replace("\\", "/"),
+            cells.get("speaker", file.parent.name),
+            cells["text"],
+            **{name: cells[name].lower() for name in labels if name in cells},
+        )
+
+
+def _unquote(cell: str) -> str:
+    """Spreadsheets quote a cell that holds a quote or a comma, even between tabs."""
+    inner = cell[1:-1]
+    whole = len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inner.replace('""', "")
+    return inner.replace('""', '"') if whole else cell
+
+
+def _ljspeech(root: Path) -> Iterator[Recording]:
+    if (file := root / "metadata.csv").is_file():
+        for number, line in enumerate(read_text(file).splitlines(), 1):
+            if fields := [field.strip() for field in line.split("|") if field.strip()]:
+                if len(fields) < 2:
+                    raise InvalidArgumentError(f"{file} line {number} is not `name|text`")
+                name = fields[0].removesuffix(".wav")
+                yield Recording(root / "wavs" / f"{name}.wav", root.name, fields[-1])
+
+
+def _librispeech(root: Path) -> Iterator[Recording]:
+    for file in sorted(root.rglob("*.trans.txt")):
+        for line in filter(str.strip, read_text(file).splitlines()):
+            name, _, text = line.partition(" ")
+            yield Recording(file.parent / f"{name}.flac", name.partition("-")[0], text)
+
+
+def _crema_d(root: Path) -> Iterator[Recording]:
+    for file in sorted(root.rglob("????_???_???_*.wav")):
+        actor, sentence, emotion = file.stem.split("_")[:3]
+        if sentence in CREMA_SENTENCES and emotion in CREMA_EMOTIONS:
+            yield Recording(file, actor, CREMA_SENTENCES[sentence], CREMA_EMOTIONS[emotion])
+
+
+def _esd(root: Path) -> Iterator[Recording]:
+    """The English speakers only."""
+    for file in sorted(root.rglob("00[0-9][0-9].txt")):
+        if int(file.stem) > ESD_LAST_MANDARIN_SPEAKER:
+            # The speakers' transcripts were published in several encodings.
+            lines = str(charset_normalizer.from_path(file).best()).splitlines()
+            rows = [line.strip().split("\t") for line in lines]
+            texts = {row[0]: row[1] for row in rows if len(row) > 1}
+            for wave in sorted(file.parent.rglob("*.wav")):
+                if wave.stem in texts:
+                    emotion = wave.relative_to(file.parent).parts[0].lower()
+                    yield Recording(wave, file.stem, texts[wave.stem], emotion)

@@ -1,0 +1,50 @@
+"""A corpus's transcripts as phoneme ids, read by the front end that the server uses."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+import numpy as np
+from affetto_server.text import BLANK, END, START, Phonemizer
+from affetto_spec.errors import InvalidArgumentError
+from numpy.typing import NDArray
+from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
+
+from affetto_training.corpus.layouts import Recording
+
+ID = {symbol: ids[0] for symbol, ids in DEFAULT_PHONEME_ID_MAP.items() if len(symbol) == 1}
+MARKS = ".,!?;:"
+PAUSES = [ID[symbol] for symbol in f" {START}{END}{MARKS}"]
+"""Tokens that stand for silence, of any length or none."""
+STRESSES = [ID["\N{MODIFIER LETTER VERTICAL LINE}"], ID["\N{MODIFIER LETTER LOW VERTICAL LINE}"]]
+
+
+def espeak_voice(language: str) -> str:
+    return "en-us" if language == "en" else language
+
+
+def phoneme_ids(seen: Iterable[int]) -> dict[str, tuple[int, ...]]:
+    """The trained symbols, with no blank between them; an untrained mark reads as a comma."""
+    known = {*seen, ID[START], ID[END]}
+    fallbacks = {mark: (ID[","],) for mark in MARKS if ID[","] in known}
+    return fallbacks | {s: (i,) for s, i in ID.items() if i in known} | {BLANK: ()}
+
+
+@cache
+def _phonemizer(language: str) -> Phonemizer:
+    return Phonemizer(espeak_voice(language), phoneme_ids(ID.values()))
+
+
+def transcribe(recordings: Sequence[Recording]) -> list[NDArray[np.int64]]:
+    transcripts = []
+    for recording in recordings:
+        # espeak spells out short words in capitals, which is how LibriSpeech writes them all.
+        text = recording.text.lower() if recording.text.isupper() else recording.text
+        try:
+            segments = _phonemizer(recording.language).segments(text + "." * text[-1].isalnum())
+        except (InvalidArgumentError, RuntimeError) as error:
+            raise InvalidArgumentError(
+                f"cannot read the text of {recording.path} as {recording.language!r}: {error}"
+            ) from error
+        inner = [token for segment in segments for token in (*segment.ids[1:-1], ID[" "])]
+        transcripts.append(np.array([ID[START], *inner[:-1], ID[END]]))
+    return transcripts

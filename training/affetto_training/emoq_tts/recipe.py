@@ -1,0 +1,136 @@
+"""EmoQ-TTS's two stages: learn emotion features beside the backbone, then quantise them."""
+
+import numpy as np
+import torch
+from affetto_models.emoq_tts.model import EmoqConfig, EmoqTts
+from affetto_models.emoq_tts.reference import ReferenceEncoder
+from affetto_models.fastspeech.backbone import PITCH_UNIT
+from affetto_spec.errors import InvalidArgumentError
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot, pad
+
+from affetto_training.corpus.phonemes import PAUSES
+from affetto_training.emoq_tts.intensity import embedding_table, intensities
+from affetto_training.fastspeech.batches import TOKENS, Batch
+from affetto_training.fastspeech.examples import Corpus, Example
+from affetto_training.fastspeech.fitting import fit_backbone, initialise, masked_mean, start
+from affetto_training.job import Job
+from affetto_training.trainer import Losses, Trainer
+
+EMOTION_WEIGHT, PHONEME_WEIGHT, PROSODY_WEIGHT, INTENSITY_WEIGHT = 0.3, 0.05, 0.05, 0.3
+BLEND_FRAMES = 12
+
+
+class Features:
+    """The reference encoder, fed relative to each speaker so that it cannot learn who speaks."""
+
+    def __init__(self, corpus: Corpus, config: EmoqConfig, device: torch.device) -> None:
+        self.encoder, self._device = ReferenceEncoder(config).to(device), device
+        self._mean_mel = torch.from_numpy(corpus.mean_mel).to(device)
+        self._mean_log_f0 = torch.from_numpy(corpus.mean_log_f0).to(device)
+        actors = [speaker in corpus.actors for speaker in range(len(corpus.mean_log_f0))]
+        self._acts = torch.tensor(actors, device=device)
+
+    def _embed(self, mel: Tensor, f0_hz: Tensor, owners: Tensor, speaker: Tensor) -> Tensor:
+        pitch = (f0_hz.log() - self._mean_log_f0[speaker, None]) / PITCH_UNIT
+        embeddings: Tensor = self.encoder(mel - self._mean_mel[speaker, None], pitch, owners)
+        return embeddings
+
+    def of_batch(self, batch: Batch, _: Tensor) -> tuple[Tensor, Losses]:
+        """H_E and the auxiliary losses. Tokens with no frame in the excerpt get the row's mean."""
+        owners = (one_hot(batch.owner, TOKENS) * batch.frame_mask).mT
+        embeddings = self._embed(batch.mel, batch.f0_hz, owners, batch.speaker)
+        heard = (owners.sum(dim=2) > 0).float()
+        guess = self.encoder.auxiliary(embeddings)
+        labels = batch.emotion[:, None].expand_as(batch.ids)
+        emotion = cross_entropy(guess.emotion_logits.mT, labels, reduction="none")
+        phoneme = cross_entropy(guess.phoneme_logits.mT, batch.ids, reduction="none")
+        pitch, energy = guess.pitch - batch.pitch.mean(dim=2), guess.energy - batch.energy[..., 0]
+        # Readers are all neutral, so with them the classifier could go by the room alone.
+        acted = heard * self._acts[batch.speaker, None]
+        losses = {
+            "emotion": EMOTION_WEIGHT * masked_mean(emotion, acted),
+            "phoneme": PHONEME_WEIGHT * masked_mean(phoneme, heard),
+            "prosody": PROSODY_WEIGHT * masked_mean(pitch.square() + energy.square(), heard),
+        }
+        mean = embeddings.sum(dim=1, keepdim=True) / heard.sum(dim=1).clamp(min=1)[:, None, None]
+        return embeddings + mean * (1 - heard[..., None]), losses
+
+    @torch.no_grad()
+    def of_example(self, example: Example) -> Tensor:
+        """H_E, each token's blended with its neighbours'.
+
+        Alone, the shortest tokens have the noisiest embeddings and fill the top levels, so that
+        full intensity would come to mean haste.
+        """
+        frames = np.arange(-(-example.counts.sum() // 64) * 64)
+        owner = torch.arange(len(example.ids)).repeat_interleave(torch.tensor(example.counts))
+        owners = pad(one_hot(owner, len(example.ids)).T.float(), (0, len(frames) - len(owner)))
+        inputs = example.mel(frames), example.f0_hz(frames), owners, example.speaker
+        embeddings = self._embed(*(torch.as_tensor(x, device=self._device)[None] for x in inputs))
+        centres = example.counts.cumsum() - example.counts / 2
+        nearness = np.exp(-0.5 * ((centres[:, None] - centres) / BLEND_FRAMES) ** 2)
+        weights = nearness * example.counts * ~np.isin(example.ids, PAUSES)
+        weights /= weights.sum(axis=1, keepdims=True) + 1e-12
+        return torch.from_numpy(weights).float() @ embeddings[0].cpu()
+
+
+def _quantise(corpus: Corpus, features: Features, levels: int) -> tuple[Tensor, list[Tensor]]:
+    """The intensity table, relative to neutral, and every token's intensity."""
+    examples = corpus.examples
+    scalars = [torch.zeros(len(example.ids)) for example in examples]
+    sounds = [torch.from_numpy((e.counts > 0) & ~np.isin(e.ids, PAUSES)) for e in examples]
+    emotions = range(len(corpus.inventory.emotions))
+    table = torch.zeros(len(emotions), levels, features.encoder.out.out_features)
+    if not corpus.actors:
+        return table, scalars
+    members = [
+        [i for i, e in enumerate(examples) if e.emotion == k and e.speaker in corpus.actors]
+        for k in emotions
+    ]
+    if not members[0]:
+        raise InvalidArgumentError("no speaker with emotional recordings also has neutral ones")
+    neutral, *others = (
+        torch.cat([features.of_example(examples[i])[sounds[i]] for i in group]) for group in members
+    )
+    for k, embeddings in enumerate(others, 1):
+        intensity, kept = intensities(embeddings, neutral)
+        table[k] = embedding_table(embeddings[kept], intensity[kept], levels) - neutral.mean(0)
+        parts = intensity.split([int(sounds[i].sum()) for i in members[k]])
+        for i, part in zip(members[k], parts, strict=True):
+            # Stress marks, spaces and pauses take the intensity of the sounds around them.
+            filled = np.interp(np.arange(len(sounds[i])), np.flatnonzero(sounds[i]), part)
+            scalars[i] = torch.from_numpy(filled).float()
+    return table, scalars
+
+
+def train(job: Job, trainer: Trainer) -> None:
+    corpus, shared = start(job, trainer)
+    model = EmoqTts(EmoqConfig(**dict(shared)))
+    backbone, renderer = model.backbone, model.emotion_renderer
+    initialise(backbone, corpus, job.init)
+    model.to(trainer.device)
+    features = Features(corpus, model.config, trainer.device)
+    fit_backbone(
+        trainer, "features", 0.14, 2e-3, corpus, backbone, features.of_batch, [features.encoder]
+    )
+    table, scalars = trainer.cached(
+        "intensities", lambda: _quantise(corpus, features, model.config.levels)
+    )
+    renderer.table.copy_(table)
+    targets = [scalar.numpy() for scalar in scalars]
+
+    def rendered(batch: Batch, text: Tensor) -> tuple[Tensor, Losses]:
+        intensity = batch.tokens_of(targets)
+        error = renderer.predict(text.detach(), batch.token_mask, batch.emotion) - intensity
+        # The default intensity should be one that listeners recognise.
+        rows = [corpus.examples[i].convincing for i in batch.indices]
+        counted = (batch.emotion > 0) & torch.tensor(rows, device=text.device)
+        loss = masked_mean(error.abs(), batch.token_mask[..., 0] * counted[:, None])
+        return renderer(batch.emotion, intensity), {"intensity": INTENSITY_WEIGHT * loss}
+
+    fit_backbone(trainer, "quantised", 0.62, 1.5e-3, corpus, backbone, rendered, [renderer])
+    fit_backbone(
+        trainer, "adversarial", 0.24, 4e-4, corpus, backbone, rendered, [renderer], adversarial=True
+    )
+    model.save(job.checkpoint)

@@ -1,0 +1,67 @@
+"""How each model is scored, and which options that takes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from affetto_client import Client
+from affetto_spec.errors import InvalidArgumentError
+
+from affetto_training.evaluation.expressive import ExpressiveEvaluation
+from affetto_training.evaluation.judges import Judges
+from affetto_training.evaluation.speech import score_speech
+from affetto_training.evaluation.vocoder import score_vocoder
+
+
+@dataclass(frozen=True)
+class Subject:
+    url: str
+    model: str
+    sentences: Sequence[str]
+    corpus: Path | None
+    figure: Path | None
+
+
+Plan = Callable[[Subject, Judges], dict[str, Any]]
+
+
+def _plain(subject: Subject, judges: Judges) -> dict[str, Any]:
+    with Client(subject.url) as client:
+        row = score_speech(
+            lambda text, seed: client.synthesize(text, model=subject.model, seed=seed),
+            subject.sentences,
+            judges,
+        )
+    return {"rows": {subject.model: row}}
+
+
+def _expressive(by_reference: bool, subject: Subject, judges: Judges) -> dict[str, Any]:
+    assert subject.corpus
+    with Client(subject.url) as client:
+        run = ExpressiveEvaluation(client, subject.model, subject.sentences, subject.corpus, judges)
+        return run.report(by_reference, subject.figure)
+
+
+def _vocoder(subject: Subject, judges: Judges) -> dict[str, Any]:
+    assert subject.corpus
+    return score_vocoder(subject.url, subject.corpus, judges)
+
+
+_TEXT = {"sentences", "piper"}
+_PLANS: dict[str, tuple[Plan, set[str]]] = {
+    "dets": (_plain, _TEXT),
+    "emoq_tts": (partial(_expressive, False), {*_TEXT, "corpus", "figure"}),
+    "diemo_tts": (partial(_expressive, True), {*_TEXT, "corpus"}),
+    "hifigan": (_vocoder, {"corpus"}),
+}
+
+
+def plan_for(model: str, options: set[str]) -> Plan:
+    plan, taken = _PLANS[model]
+    if extra := options - taken:
+        raise InvalidArgumentError(f"evaluating {model} cannot honour --{min(extra)}")
+    if "corpus" in taken - options:
+        raise InvalidArgumentError(f"evaluating {model} needs --corpus, with a test split")
+    return plan

@@ -1,0 +1,99 @@
+"""Fixed-size excerpts of examples: a run of tokens, and a run of frames inside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from affetto_spec.arrays import excerpt, mask
+from affetto_spec.mel_tts import timing
+from numpy.typing import NDArray
+from torch import Tensor
+
+from affetto_training.corpus.voices import balanced
+from affetto_training.fastspeech.examples import Corpus, Example
+
+TOKENS, FRAMES = 64, 112
+# Voices give the sound, other readers the words, and actors the emotions.
+VOICES, READERS, ACTORS = range(3)
+SHARES = (0.5, 0.15, 0.35)
+UNCONVINCING_WEIGHT = 0.15
+
+
+@dataclass(frozen=True)
+class Batch:
+    indices: list[int]
+    first_tokens: list[int]
+    speaker: Tensor
+    emotion: Tensor
+    ids: Tensor
+    token_mask: Tensor
+    counts: Tensor
+    pitch: Tensor
+    energy: Tensor
+    # From here on, frames; these include the decoder's context at both ends.
+    owner: Tensor
+    timing: Tensor
+    f0_hz: Tensor
+    frame_mask: Tensor
+    mel: Tensor
+
+    def tokens_of(self, sequences: Sequence[NDArray[Any]]) -> Tensor:
+        """Cut what has one row for each token of each example as this batch was cut."""
+        cuts = zip(self.indices, self.first_tokens, strict=True)
+        rows = np.stack([excerpt(sequences[i], at, at + TOKENS) for i, at in cuts])
+        return torch.from_numpy(rows).to(self.ids.device)
+
+
+class Batches:
+    def __init__(self, corpus: Corpus, reach_frames: int, device: torch.device) -> None:
+        self._examples, self._reach, self._device = corpus.examples, reach_frames, device
+        voices = set(corpus.inventory.voices.values())
+        self.groups = [
+            VOICES if e.speaker in voices else ACTORS if e.speaker in corpus.actors else READERS
+            for e in corpus.examples
+        ]
+        weights = [
+            max(len(e.ids) / TOKENS, 1) * (1.0 if e.convincing else UNCONVINCING_WEIGHT)
+            for e in corpus.examples
+        ]
+        self._weights = balanced(torch.tensor(weights), torch.tensor(self.groups), SHARES)
+
+    def draw(self, size: int) -> Batch:
+        """Rows of the voices come first."""
+        drawn = torch.multinomial(self._weights, size, replacement=True).tolist()
+        indices = sorted(drawn, key=self.groups.__getitem__)
+        examples = [self._examples[index] for index in indices]
+        firsts = [_start(len(example.ids), TOKENS) for example in examples]
+        columns = zip(*map(self._cut, examples, firsts), strict=True)
+        tensors = (torch.from_numpy(np.stack(column)).to(self._device) for column in columns)
+        return Batch(indices, firsts, *tensors)
+
+    def _cut(self, example: Example, first: int) -> tuple[NDArray[Any], ...]:
+        tokens = first, first + TOKENS
+        counts = excerpt(example.counts, *tokens)
+        total = int(counts.sum())
+        start = _start(total, FRAMES) - self._reach
+        frames = start, start + FRAMES + 2 * self._reach
+        absolute = np.arange(*frames) + example.counts[:first].sum()
+        return (
+            np.array(example.speaker),
+            np.array(example.emotion),
+            excerpt(example.ids, *tokens),
+            mask(len(example.ids), *tokens)[:, None],
+            counts,
+            excerpt(example.pitch, *tokens),
+            excerpt(example.energy, *tokens),
+            excerpt(np.arange(TOKENS).repeat(counts), *frames),
+            excerpt(timing(counts), *frames),
+            example.f0_hz(absolute),
+            mask(total, *frames)[:, None],
+            example.mel(absolute),
+        )
+
+
+def _start(length: int, size: int) -> int:
+    """Draws past either end are clamped, so that ends come up as often as the middle."""
+    last = max(length - size, 0)
+    return min(max(int(torch.randint(-size // 2, last + size // 2, ())), 0), last)

@@ -1,0 +1,180 @@
+"""A corpus as aligned examples, with level, pitch and energy relative to each speaker."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from affetto_models.fastspeech.backbone import PITCH_UNIT
+from affetto_models.fastspeech.config import Inventory
+from affetto_server.text import END, START
+from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.mel import FLOOR, HOP_SAMPLES
+from affetto_spec.mel_tts import knot_positions
+from numpy.typing import NDArray
+
+from affetto_training.corpus.alignment import Integers, align
+from affetto_training.corpus.features import Clip, load_clips
+from affetto_training.corpus.layouts import NEUTRAL, Recording
+from affetto_training.corpus.phonemes import ID, PAUSES, espeak_voice, phoneme_ids, transcribe
+from affetto_training.corpus.voices import choose_voices
+
+log = logging.getLogger(__name__)
+Floats = NDArray[np.float32]
+
+NEUTRAL_LOG_RMS = np.log(0.055)
+# Actors shout 15 dB over their neutral voice, which at a usable level would clip.
+LOUDNESS_KEPT = 0.5
+ENERGY_CENTRE = -4.5
+LEAD_FRAMES, TAIL_FRAMES, MIN_PAUSE_FRAMES = 3, 8, 8
+
+
+@dataclass(frozen=True)
+class Example:
+    clip: Clip
+    speaker: int
+    emotion: int
+    ids: Integers
+    counts: Integers
+    """Frames for each token, from `first_frame` of the clip."""
+    first_frame: int
+    log_gain: float
+    pitch: Floats
+    energy: Floats
+
+    @property
+    def convincing(self) -> bool:
+        return self.clip.recording.convincing
+
+    def mel(self, frames: Integers) -> Floats:
+        rows = self.clip.mel[self._rows(frames)].astype(np.float32)
+        return np.asarray(np.maximum(rows + self.log_gain, np.log(FLOOR)), np.float32)
+
+    def f0_hz(self, frames: Integers) -> Floats:
+        return self.clip.f0_hz[self._rows(frames)]
+
+    def _rows(self, frames: Integers) -> Integers:
+        return (frames + self.first_frame).clip(0, len(self.clip.mel) - 1)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    examples: list[Example]
+    inventory: Inventory
+    mean_log_f0: Floats
+    mean_mel: Floats
+    """Each speaker's, over neutral speech."""
+    actors: frozenset[int]
+    """The speakers who have recordings other than neutral ones."""
+
+
+def prepare(recordings: Sequence[Recording]) -> Corpus:
+    transcripts = transcribe(recordings)
+    clips = load_clips(recordings)
+    rows = zip(clips, transcripts, align(clips, transcripts), strict=True)
+    usable = [
+        (clip, ids, counts) for clip, ids, counts in rows if counts.any() and clip.voiced.any()
+    ]
+    if not any(clip.recording.emotion == NEUTRAL for clip, _, _ in usable):
+        raise InvalidArgumentError("the corpus has no neutral recording that fits its text")
+    if skipped := len(clips) - len(usable):
+        log.warning(
+            "left out %d recordings that have no voice or are too short for their text", skipped
+        )
+    clips = [clip for clip, _, _ in usable]
+    speakers = sorted({clip.recording.speaker for clip in clips})
+    emotions = [NEUTRAL, *sorted({clip.recording.emotion for clip in clips} - {NEUTRAL})]
+    own = defaultdict(list)
+    for clip in clips:
+        own[clip.recording.speaker].append(clip)
+    baselines = [
+        [clip for clip in own[s] if clip.recording.emotion == NEUTRAL] or own[s] for s in speakers
+    ]
+    levels = [np.mean([_log_rms(clip) for clip in group]) for group in baselines]
+    mean_log_f0 = np.array(
+        [np.log(np.concatenate([c.f0_hz[c.voiced] for c in group])).mean() for group in baselines]
+    )
+    examples = []
+    for clip, ids, counts in usable:
+        speaker = speakers.index(clip.recording.speaker)
+        level = _log_rms(clip)
+        log_gain = float(NEUTRAL_LOG_RMS + LOUDNESS_KEPT * (level - levels[speaker]) - level)
+        ids, counts, first = _tidy(ids, counts)
+        frames = slice(first, first + counts.sum())
+        pitch = (np.log(clip.f0_hz[frames]) - mean_log_f0[speaker]) / PITCH_UNIT
+        energy = np.log(np.exp(clip.mel[frames], dtype=np.float32).mean(axis=1))
+        examples.append(
+            Example(
+                clip,
+                speaker,
+                emotions.index(clip.recording.emotion),
+                ids,
+                counts,
+                first,
+                log_gain,
+                np.interp(knot_positions(counts), np.arange(len(pitch)), pitch).astype(np.float32),
+                _token_means(energy + log_gain - ENERGY_CENTRE, counts)[:, None],
+            )
+        )
+    voices = choose_voices(clips)
+    languages = Counter(
+        c.recording.language for c in clips if c.recording.speaker in voices.values()
+    )
+    inventory = Inventory(
+        espeak_voice=espeak_voice(languages.most_common(1)[0][0]),
+        phoneme_ids=phoneme_ids(np.concatenate([example.ids for example in examples]).tolist()),
+        speakers=tuple(speakers),
+        voices={name: speakers.index(speaker) for name, speaker in voices.items()},
+        emotions=tuple(emotions),
+    )
+    mean_mel = np.stack(
+        [
+            np.concatenate([c.mel[c.voiced] for c in group]).mean(axis=0, dtype=np.float64)
+            + (NEUTRAL_LOG_RMS - level)
+            for group, level in zip(baselines, levels, strict=True)
+        ]
+    )
+    actors = frozenset(example.speaker for example in examples if example.emotion)
+    return Corpus(
+        examples, inventory, mean_log_f0.astype(np.float32), mean_mel.astype(np.float32), actors
+    )
+
+
+def _log_rms(clip: Clip) -> float:
+    voiced = clip.samples.reshape(-1, HOP_SAMPLES)[clip.voiced].astype(np.float32)
+    return float(np.log(np.square(voiced).mean() + FLOOR**2) / 2)
+
+
+def _tidy(ids: Integers, counts: Integers) -> tuple[Integers, Integers, int]:
+    """Trim the silence at both ends, and leave pauses to punctuation alone.
+
+    A long pause at a bare space gains a comma, since some corpora have no punctuation; a short
+    one is the closure of the next sound. Also returns the frames cut from the start.
+    """
+    tokens, frames = [ID[START]], [0]
+    sounds = np.flatnonzero(~np.isin(ids, PAUSES) & (counts > 0))
+    first, last = (sounds[0], sounds[-1]) if len(sounds) else (1, len(ids) - 2)
+    lead, tail, carried = int(counts[:first].sum()), int(counts[last + 1 :].sum()), 0
+    for index in range(1, len(ids) - 1):
+        token, count = int(ids[index]), int(counts[index]) * (first <= index <= last)
+        if token == ID[" "]:
+            if tokens[-1] in PAUSES:
+                frames[-1] += count
+            elif count >= MIN_PAUSE_FRAMES:
+                tokens, frames = [*tokens, ID[","]], [*frames, count]
+            else:
+                carried += count
+            count = 0
+        elif count:
+            count, carried = count + carried, 0
+        tokens.append(token)
+        frames.append(count)
+    frames[0] += min(lead, LEAD_FRAMES)
+    frames.append(min(tail, TAIL_FRAMES) + carried)
+    return np.array([*tokens, ID[END]]), np.array(frames), max(lead - LEAD_FRAMES, 0)
+
+
+def _token_means(values: Floats, counts: Integers) -> Floats:
+    sums = np.bincount(np.arange(len(counts)).repeat(counts), values, len(counts))
+    return np.asarray(sums / counts.clip(1), np.float32)
