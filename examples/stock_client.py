@@ -18,11 +18,8 @@ inputs[0].set_data_from_numpy(np.array([text.encode()], dtype=object))
 whole = client.infer("dets", inputs)
 print("whole:", whole.as_numpy("AUDIO").size, "samples at", whole.as_numpy("SAMPLE_RATE")[0], "Hz")
 
-# Without this header, an error in a stream comes with no status.
 responses = queue.Queue()
-client.start_stream(
-    lambda result, error: responses.put(error or result), headers={"triton_grpc_error": "true"}
-)
+client.start_stream(lambda result, error: responses.put(error or result))
 client.async_stream_infer("dets_stream", inputs)
 last = False
 while not last:

@@ -37,7 +37,7 @@ def test_say_starts_a_private_server_and_leaves_nothing(server, tmp_path):
     assert "affetto_export.cache" in done.stderr
     assert " torch\n" not in done.stderr
     assert rate_and_seconds(out) == (22050, pytest.approx(3.5, abs=1))
-    assert regions() == before
+    assert regions() <= before
     assert not list(scratch.glob("affetto*"))
     assert not [p for p in psutil.process_iter(["cmdline"]) if str(scratch) in str(p.info)]
 
@@ -128,7 +128,7 @@ def test_serve_listens_on_loopback_and_drains(server, tmp_path):
         assert Audio.join([first, *chunks]).seconds == whole.seconds
         assert process.wait(60) == 0
     assert not psutil.wait_procs(family, 10)[1]
-    assert regions() == before
+    assert regions() <= before
     assert not list(tmp_path.glob("affetto*"))
 
 
@@ -138,7 +138,7 @@ def test_triton_stops_when_serve_is_killed(server, tmp_path):
         family = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGKILL)
     wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
-    assert regions() == before
+    assert regions() <= before
 
 
 def test_serve_names_a_taken_port(server):

@@ -85,7 +85,7 @@ def test_a_short_request_overtakes_a_long_one(client):
 def test_requests_past_capacity_are_refused_and_their_slots_come_back(client):
     def attempt(_):
         try:
-            return client.synthesize(LONG, timeout_s=3)
+            return client.synthesize(LONG[:1000], speed=0.5, timeout_s=4)
         except (UnavailableError, DeadlineExceededError) as error:
             return error
 

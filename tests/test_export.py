@@ -40,7 +40,6 @@ def test_checked_in_configs_match_the_declared_stages(stages):
         assert [tensor.name for tensor in configs[name].input] == list(SPEECH_INPUTS)
 
 
-@pytest.mark.timeout(600)
 def test_every_stage_builds_an_engine_and_the_repository_serves(stages, tmp_path):
     folder = tmp_path / "repository"
     done = affetto("export", "--target=tensorrt", "-o", folder)

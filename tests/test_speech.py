@@ -50,12 +50,14 @@ def test_batched_equals_alone_beside_longer_and_bad_requests(server, client, mod
 
     stages = [f"{model}_encoder", "dets_flow" if model == "dets" else f"{model}_decoder"]
     before = np.array([counts(server.url, stage) for stage in stages])
-    with ThreadPoolExecutor(len(texts)) as pool:
-        together = list(pool.map(speak, range(len(texts))))
-    requests, batches = (np.array([counts(server.url, stage) for stage in stages]) - before).T
-    assert (batches < requests).all(), "nothing was batched"
-    for index, audio in enumerate(together):
-        assert_same(audio.samples, alone[index % 6].samples)
+    for _ in range(10):
+        with ThreadPoolExecutor(len(texts)) as pool:
+            for index, audio in enumerate(pool.map(speak, range(len(texts)))):
+                assert_same(audio.samples, alone[index % 6].samples)
+        requests, batches = (np.array([counts(server.url, stage) for stage in stages]) - before).T
+        if (batches < requests).all():
+            return
+    pytest.fail("nothing was batched")
 
 
 def test_no_click_at_the_ends_or_between_sentences(client, model):

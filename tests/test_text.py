@@ -27,7 +27,7 @@ def read(phonemizer, text):
         ("word " * 900, "w", 900),
         ("word, " * 900, "w", 900),
         ("1000005 " * 100, "f", 100),
-        ("5" * 200, "v", 200),
+        ("5" * 200, "f", 200),
         ("shoo" * 100, "u", 90),
     ],
     ids=["no punctuation", "commas", "numbers", "one long number", "one long word"],

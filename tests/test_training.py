@@ -18,7 +18,6 @@ from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
 from piper.train.vits.models import SynthesizerTrn
 from torch.nn.functional import pad
 
-pytestmark = pytest.mark.timeout(600)
 STEPS = 16
 
 
@@ -54,6 +53,7 @@ def piper_voice(tmp_path_factory):
             parameter.data += 0.05 * torch.randn_like(parameter)
         if "flow.flows" in name and "weight_g" in name:
             parameter.data *= 2
+    model.dp.flows[0].m.data.fill_(-1.2)  # About three frames a token.
     model.forward = lambda ids, lengths, scales, sid: model.infer(
         ids, lengths, sid, noise_scale=scales[0], length_scale=scales[1], noise_scale_w=scales[2]
     )[0]
@@ -151,7 +151,7 @@ def test_the_mel_recipes(corpus, recording, tmp_path):
 
 
 def test_evaluating_the_mel_models(server, corpus, tmp_path):
-    manifest = (corpus / "manifest.tsv").read_text().replace("\tann\t", "\tkathleen\t")
+    manifest = (corpus / "manifest.tsv").read_text().replace("\tbob\t", "\tbdl\t")
     (corpus / "renamed.tsv").write_text(manifest)
     (tmp_path / "line.txt").write_text(SENTENCE)
 

@@ -56,8 +56,16 @@ def test_the_last_audio_is_the_final_response_even_when_an_empty_one_is_allowed(
 )
 def test_a_stream_error_has_a_status_only_with_the_header(stock, headers, status):
     error = next(stream(stock, "", headers))
-    assert "TEXT is empty" in error.message()
+    assert "INVALID_ARGUMENT: TEXT is empty" in error.message()
     assert error.status() == status
+
+
+def test_many_stream_errors_with_the_header_do_not_crash_triton(server, stock):
+    for _ in range(150):
+        error = next(stream(stock, "", {"triton_grpc_error": "true"}))
+        assert error.status() == "StatusCode.INVALID_ARGUMENT"
+        stock.stop_stream(cancel_requests=True)
+    assert server.process.poll() is None
 
 
 def test_grpcs_default_receive_limit_refuses_long_audio(server):

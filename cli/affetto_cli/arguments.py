@@ -49,7 +49,7 @@ def parser() -> argparse.ArgumentParser:
 
     def command(run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
         sub = commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
-        sub.set_defaults(run=run)
+        sub.set_defaults(action=run)
         return sub
 
     def add_checkpoints(sub: argparse._ActionsContainer) -> None:

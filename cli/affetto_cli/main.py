@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     try:
-        arguments.run(arguments)
+        arguments.action(arguments)
     except (AffettoError, OSError) as error:
         return _fail(str(error), 2 if isinstance(error, InvalidArgumentError) else 1)
     except ModuleNotFoundError as error:

@@ -43,9 +43,7 @@ class AsyncClient:
     ) -> AsyncGenerator[Audio, None]:
         """Yield audio as it is made. Closing the generator cancels the rest."""
         request = messages.speech_request(model + STREAM_SUFFIX, text, options)
-        call = self._stub.ModelStreamInfer(
-            iter([request]), timeout=timeout_s, metadata=messages.STREAM_METADATA
-        )
+        call = self._stub.ModelStreamInfer(iter([request]), timeout=timeout_s)
         try:
             with messages.typed_errors(self.url):
                 async for message in call:

@@ -27,8 +27,6 @@ CHANNEL_OPTIONS = (
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 200),
 )
-# Without this header, an error in a stream has a message and no status.
-STREAM_METADATA = (("triton_grpc_error", "true"),)
 
 
 class SpeechOptions(TypedDict, total=False):
@@ -96,7 +94,9 @@ def read_audio(response: Message) -> Audio:
 def read_chunk(message: Message) -> tuple[Audio, bool]:
     """The audio of one streamed response, and whether it is the last."""
     if message.error_message:
-        raise AffettoError(message.error_message)
+        # Not the `triton_grpc_error` header, which can crash older servers: see the front model.
+        status, _, details = message.error_message.partition(": ")
+        raise _typed(status, details if status.isupper() else message.error_message)
     response = message.infer_response
     return read_audio(response), response.parameters["triton_final_response"].bool_param
 
@@ -112,7 +112,11 @@ def typed_errors(url: str) -> Iterator[None]:
         yield
     except grpc.RpcError as error:
         status, details = error.code().name, error.details() or ""
-        if details.startswith("Request for unknown model"):
-            raise NotFoundError(details) from None
         where = f"{url}: " if status in ("UNAVAILABLE", "DEADLINE_EXCEEDED") else ""
-        raise error_for(status, where + details) from None
+        raise _typed(status, where + details) from None
+
+
+def _typed(status: str, message: str) -> AffettoError:
+    """Triton reports a model that it lacks under several statuses."""
+    unknown = "Request for unknown model" in message
+    return NotFoundError(message) if unknown else error_for(status, message)

@@ -43,7 +43,7 @@ class Client:
     ) -> Generator[Audio, None, None]:
         """Yield audio as it is made. Closing the generator cancels the rest."""
         request = messages.speech_request(model + STREAM_SUFFIX, text, options)
-        call = self._stub.ModelStreamInfer(iter([request]), timeout_s, messages.STREAM_METADATA)
+        call = self._stub.ModelStreamInfer(iter([request]), timeout_s)
         try:
             with messages.typed_errors(self.url):
                 for message in call:

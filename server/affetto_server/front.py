@@ -5,6 +5,7 @@ import threading
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,12 @@ from affetto_spec.errors import AffettoError, CancelledError, UnavailableError
 from affetto_spec.pipelines import Manifest
 from affetto_spec.wire import AUDIO, SAMPLE_RATE, STREAM_SUFFIX
 
-from affetto_server import triton
+from affetto_server import draining, triton
 from affetto_server.speech import Chunk, Speaker
+
+# Triton 2.51 can crash when a stream that sent the `triton_grpc_error` header fails before the
+# gRPC thread has finished taking the request in. With no delay, about 1 error in 40 did.
+STREAM_ERROR_DELAY_S = 0.05
 
 
 class SpeechFront:
@@ -38,29 +43,43 @@ class SpeechFront:
         for request in requests:
             sender = request.get_response_sender()
             try:
-                chunks = self._speaker.speak(triton.inputs_of(request), self._streaming)
-                if not self._slots.acquire(blocking=False):
-                    raise UnavailableError(
-                        f"{self._name} is serving its limit of {self._capacity} requests; try again"
-                    )
+                with ExitStack() as held:
+                    self._admit(held)
+                    chunks = self._speaker.speak(triton.inputs_of(request), self._streaming)
+                    self._workers.submit(self._serve, sender, chunks, held.pop_all())
             except AffettoError as error:
-                sender.send(triton.failure(error), triton.FINAL)
-            else:
-                self._workers.submit(self._serve, sender, chunks)
+                self._fail(sender, error)
 
     def finalize(self) -> None:
         self._workers.shutdown()
 
-    def _serve(self, sender: Any, chunks: Iterator[Chunk]) -> None:
+    def _admit(self, held: ExitStack) -> None:
+        draining.enter(held)
+        if not self._slots.acquire(blocking=False):
+            raise UnavailableError(
+                f"{self._name} is serving its limit of {self._capacity} requests; try again"
+            )
+        held.callback(self._slots.release)
+
+    def _serve(self, sender: Any, chunks: Iterator[Chunk], held: ExitStack) -> None:
         try:
-            final = self._send_all_but_final(sender, chunks)
+            with held:
+                final = self._send_all_but_final(sender, chunks)
         except AffettoError as error:
-            final = triton.failure(error)
+            self._fail(sender, error)
         except Exception as error:  # A request with no final response would hang for ever.
             triton.log_error(traceback.format_exc())
-            final = triton.failure(AffettoError(f"{self._name} failed: {error!r}"))
-        self._slots.release()
-        sender.send(final, triton.FINAL)
+            self._fail(sender, AffettoError(f"{self._name} failed: {error!r}"))
+        else:
+            sender.send(final, triton.FINAL)
+
+    def _fail(self, sender: Any, error: AffettoError) -> None:
+        if self._streaming:
+            # A stream's errors have no status of their own, so the message carries it.
+            response = triton.failure(type(error)(f"{error.status}: {error}"))
+            threading.Timer(STREAM_ERROR_DELAY_S, sender.send, (response, triton.FINAL)).start()
+        else:
+            sender.send(triton.failure(error), triton.FINAL)
 
     def _send_all_but_final(self, sender: Any, chunks: Iterator[Chunk]) -> triton.Response:
         held = []

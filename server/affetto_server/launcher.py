@@ -16,11 +16,12 @@ from pathlib import Path
 from affetto_client import Client
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 
+from affetto_server import draining
 from affetto_server.installation import Installation
 
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT_S = 120.0
-DRAIN_TIMEOUT_S = 30
+DRAIN_TIMEOUT_S, EXIT_TIMEOUT_S = 30, 10
 PR_SET_PDEATHSIG = 1
 SHARED_MEMORY = Path("/dev/shm")
 # These can read or write the server's memory and files, and no caller needs them.
@@ -68,7 +69,7 @@ def running_server(
             "--disable-auto-complete-config",
             "--pinned-memory-pool-byte-size=0",
             "--log-info=false",
-            f"--exit-timeout-secs={DRAIN_TIMEOUT_S}",
+            f"--exit-timeout-secs={EXIT_TIMEOUT_S}",
             f"--grpc-address={host}",
             f"--grpc-port={grpc_port}",
             f"--grpc-restricted-protocol={CLOSED_APIS}:{secret}",
@@ -83,7 +84,7 @@ def running_server(
         prctl = ctypes.CDLL(None).prctl
         process = subprocess.Popen(
             command,
-            env=installation.environment(),
+            env=installation.environment() | {draining.VARIABLE: run},
             stdin=subprocess.DEVNULL,
             stdout=stack.enter_context(log.open("wb")) if private else 2,
             stderr=subprocess.STDOUT,
@@ -98,7 +99,7 @@ def running_server(
             errors = [line for line in lines if "failed to load" in line] or lines[-1:]
             raise AffettoError(f"Triton {problem}: {errors[0] if errors else 'see its log'}")
         if not private:
-            stack.callback(_drain, process)
+            stack.callback(_stop_gently, process, Path(run))
         yield server
 
 
@@ -131,10 +132,11 @@ def _wait_until_ready(server: Server) -> str | None:
     return None
 
 
-def _drain(process: subprocess.Popen[bytes]) -> None:
+def _stop_gently(process: subprocess.Popen[bytes], run: Path) -> None:
+    draining.drain(run, DRAIN_TIMEOUT_S)
     process.terminate()
     with suppress(subprocess.TimeoutExpired):
-        process.wait(DRAIN_TIMEOUT_S + 5)
+        process.wait(2 * EXIT_TIMEOUT_S)
 
 
 def _destroy(process: subprocess.Popen[bytes], prefix: str) -> None:

@@ -16,7 +16,7 @@ BLANK, START, END = "_", "^", "$"
 SENTENCE_PAUSE_S, CLAUSE_PAUSE_S = 0.25, 0.08
 
 # espeak silently drops the end of a word past about 160 phonemes.
-LONG_RUN = re.compile(r"\d{15}(?=\d)|[^\s\d]{30}(?=[^\s\d]{4})")
+LONG_RUN = re.compile(r"\d{12}(?=\d{4})|[^\s\d]{30}(?=[^\s\d]{4})")
 LANGUAGE_SWITCH = re.compile(r"\([^)]+\)")
 CUTS = [re.compile(pattern) for pattern in (r"[.!?]\S?\s", r"[,;:]\s", r"\s", r".")]
 # English voices name a lone Greek letter correctly; other scripts come out as "Chinese letter".

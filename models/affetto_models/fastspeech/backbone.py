@@ -27,10 +27,10 @@ class Variances(NamedTuple):
 
 
 class VariancePredictor(nn.Module):
-    """Text and speaker give a neutral contour, which the emotion scales and shifts.
+    """The emotion joins the input, and also scales and shifts the contour that comes out.
 
-    The emotion acts apart from both because corpora of acted emotion have a handful of sentences,
-    and the voices have no emotions at all: a predictor that mixed them would carry nothing over.
+    Corpora of acted emotion have a handful of sentences, and the voices have no emotions at all.
+    The second path sees neither text nor speaker, so what it learns carries over to any.
     """
 
     def __init__(self, sizes: Sizes, outputs: int) -> None:
@@ -38,11 +38,14 @@ class VariancePredictor(nn.Module):
         self.stack = Stack(sizes.width, sizes.heads, sizes.predictor)
         self.out = nn.Linear(sizes.width, outputs)
         self.emotion_affine = nn.Linear(sizes.emotion_width, 2, bias=False)
+        self.emotion_in = nn.Linear(sizes.emotion_width, sizes.width, bias=False)
         nn.init.zeros_(self.emotion_affine.weight)
+        nn.init.zeros_(self.emotion_in.weight)
 
     def forward(self, x: Tensor, emotion: Tensor, mask: Tensor) -> Tensor:
         scale, shift = self.emotion_affine(emotion).float().chunk(2, dim=-1)
-        out: Tensor = self.out(self.stack(x, mask)).float() * (1 + scale) + shift
+        x = self.stack(x + self.emotion_in(emotion), mask)
+        out: Tensor = self.out(x).float() * (1 + scale) + shift
         return out
 
 
@@ -90,15 +93,17 @@ class Backbone(nn.Module):
     ) -> tuple[Tensor, Variances]:
         """The decoder's input for each token, and the predictions. Duration comes last.
 
-        Later predictors and the decoder see `given` in place of the predictions, in training.
+        In training the decoder sees `given` in place of the predictions. The duration predictor
+        does not: true energy gives a token's length away, and flat speech would come out hurried.
         """
         voice = self.speakers(speaker)[:, None]
         x = text + _compute_type(voice)
         pitch, energy = self.pitch(x, emotion, mask), self.energy(x, emotion, mask)
-        x = x + self.pitch_in(given.pitch if given else pitch)
-        x = x + self.energy_in(given.energy if given else energy)
-        log_frames = self.duration(x, emotion, mask)
-        hidden = self.styler(x + self.emotion_in(emotion), mask, voice, emotion)
+        adapted = x + self.pitch_in(pitch.detach()) + self.energy_in(energy.detach())
+        log_frames = self.duration(adapted, emotion, mask)
+        if given:
+            adapted = x + self.pitch_in(given.pitch) + self.energy_in(given.energy)
+        hidden = self.styler(adapted + self.emotion_in(emotion), mask, voice, emotion)
         return hidden, Variances(pitch, energy, log_frames)
 
     def log_f0(self, pitch: Tensor, speaker: Tensor) -> Tensor:

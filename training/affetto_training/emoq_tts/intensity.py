@@ -6,6 +6,7 @@ from torch import Tensor
 
 SHRINKAGE = 0.1
 OUTLIER_FENCE = 1.5
+WHITENING_FLOOR = 0.05
 
 
 def lda_direction(emotional: Tensor, neutral: Tensor) -> Tensor:
@@ -39,3 +40,15 @@ def embedding_table(embeddings: Tensor, intensity: Tensor, levels: int) -> Tenso
     offsets = labels - labels.mean()
     slope = offsets @ embeddings / (offsets @ offsets + 1e-8)
     return embeddings.mean(0) + (torch.arange(levels) - labels.mean())[:, None] * slope
+
+
+def whiten(table: Tensor) -> Tensor:
+    """Even out the directions that the rows of `(emotions, levels, width)` span.
+
+    Arousal takes up nearly all of the embedding, which leaves happy and angry almost parallel.
+    """
+    rows = table.flatten(0, 1)
+    _, strengths, directions = torch.linalg.svd(rows, full_matrices=False)
+    gains = strengths[0] / (strengths + WHITENING_FLOOR * strengths[0] + 1e-8)
+    whitened: Tensor = table @ directions.T * gains @ directions / 2
+    return whitened

@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot, pad
 
 from affetto_training.corpus.phonemes import PAUSES
-from affetto_training.emoq_tts.intensity import embedding_table, intensities
-from affetto_training.fastspeech.batches import TOKENS, Batch
+from affetto_training.emoq_tts.intensity import embedding_table, intensities, whiten
+from affetto_training.fastspeech.batches import TOKENS, UNCONVINCING_WEIGHT, Batch
 from affetto_training.fastspeech.examples import Corpus, Example
 from affetto_training.fastspeech.fitting import fit_backbone, initialise, masked_mean, start
 from affetto_training.job import Job
@@ -19,6 +19,8 @@ from affetto_training.trainer import Losses, Trainer
 
 EMOTION_WEIGHT, PHONEME_WEIGHT, PROSODY_WEIGHT, INTENSITY_WEIGHT = 0.3, 0.05, 0.05, 0.3
 BLEND_FRAMES = 12
+# The top of the trained range is sparse: there pitch falls again, and the voice is lost.
+SERVED_RANGE = 0.7
 
 
 class Features:
@@ -117,15 +119,15 @@ def train(job: Job, trainer: Trainer) -> None:
     table, scalars = trainer.cached(
         "intensities", lambda: _quantise(corpus, features, model.config.levels)
     )
-    renderer.table.copy_(table)
+    renderer.table.copy_(whiten(table))
     targets = [scalar.numpy() for scalar in scalars]
 
     def rendered(batch: Batch, text: Tensor) -> tuple[Tensor, Losses]:
         intensity = batch.tokens_of(targets)
         error = renderer.predict(text.detach(), batch.token_mask, batch.emotion) - intensity
-        # The default intensity should be one that listeners recognise.
-        rows = [corpus.examples[i].convincing for i in batch.indices]
-        counted = (batch.emotion > 0) & torch.tensor(rows, device=text.device)
+        # Batches favour convincing clips; undo that, or the default would be an actor's loudest.
+        rows = [UNCONVINCING_WEIGHT if corpus.examples[i].convincing else 1 for i in batch.indices]
+        counted = (batch.emotion > 0) * torch.tensor(rows, device=text.device)
         loss = masked_mean(error.abs(), batch.token_mask[..., 0] * counted[:, None])
         return renderer(batch.emotion, intensity), {"intensity": INTENSITY_WEIGHT * loss}
 
@@ -133,4 +135,5 @@ def train(job: Job, trainer: Trainer) -> None:
     fit_backbone(
         trainer, "adversarial", 0.24, 4e-4, corpus, backbone, rendered, [renderer], adversarial=True
     )
+    renderer.table.copy_(renderer.table[:, :1].lerp(renderer.table, SERVED_RANGE))
     model.save(job.checkpoint)
