@@ -1,9 +1,10 @@
 import pytest
+from helpers import wav_bytes
+
 from affetto_cli.serving import scratch_repository
 from affetto_client import Client
 from affetto_server.launcher import running_server
 from affetto_training.evaluation.judges import Judges
-from helpers import wav_bytes
 
 
 @pytest.fixture(scope="session")

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from affetto_client import Audio, Client
 from helpers import AFFETTO, SENTENCE, affetto, wait_for
+
+from affetto_client import Audio, Client
 
 ROOT = Path(__file__).parents[1]
 

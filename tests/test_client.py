@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from helpers import SENTENCE, assert_same, counts, wav_bytes
+
 from affetto_client import (
     AsyncClient,
     Audio,
@@ -15,7 +17,6 @@ from affetto_client import (
     UnavailableError,
 )
 from affetto_client.audio import FORMATS
-from helpers import SENTENCE, assert_same, counts, wav_bytes
 
 LONG = f"{SENTENCE} " * 100
 TONE = (0.5 * np.sin(np.arange(22050) * 2 * np.pi * 440 / 22050)).astype(np.float32)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from affetto_client import InvalidArgumentError
 from affetto_training.corpus.alignment import viterbi
 from affetto_training.corpus.layouts import list_corpus

@@ -3,6 +3,10 @@
 import numpy as np
 import pytest
 import torch
+from helpers import SENTENCE, assert_same, tensors
+from torch.nn.functional import pad
+from tritonclient.grpc import InferenceServerClient
+
 from affetto_client import AffettoError, InvalidArgumentError
 from affetto_models.catalogue import bundled
 from affetto_models.dets.diffusion import last_step
@@ -11,9 +15,6 @@ from affetto_models.dets.piper_voice import download_graph, find_voice
 from affetto_server.noise import Purpose, noise
 from affetto_server.text import Phonemizer
 from affetto_training.dets.teacher import Teacher
-from helpers import SENTENCE, assert_same, tensors
-from torch.nn.functional import pad
-from tritonclient.grpc import InferenceServerClient
 
 
 @pytest.fixture(scope="module")

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from helpers import SENTENCE, assert_same, wav_bytes
+
 from affetto_client import Audio, InvalidArgumentError
 from affetto_training.corpus.features import track_pitch
 from affetto_training.evaluation import prosody
 from affetto_training.evaluation.similarity import SpeakerEncoder
-from helpers import SENTENCE, assert_same, wav_bytes
 
 VOICES = ("slt", "bdl", "kathleen")
 EMOTIONS = ("neutral", "happy", "angry", "sad", "fear", "disgust")

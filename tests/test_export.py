@@ -6,6 +6,10 @@ import onnx
 import onnxruntime
 import pytest
 import torch
+from helpers import affetto
+from safetensors.torch import save_file
+from torch import nn
+
 from affetto_client import AffettoError, Client, InvalidArgumentError
 from affetto_export.cache import cache_key, export_all
 from affetto_export.engines import build_engine, installed_library
@@ -18,9 +22,6 @@ from affetto_spec.limits import MAX_BATCH
 from affetto_spec.pipelines import PIPELINES, Manifest
 from affetto_spec.stages import Axis, Port, Stage
 from affetto_spec.wire import SPEECH_INPUTS
-from helpers import affetto
-from safetensors.torch import save_file
-from torch import nn
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import normalize
+
 from affetto_models.diemo_tts.model import DualConditioning
 from affetto_models.emoq_tts.reference import reverse_gradient
 from affetto_models.fastspeech.blocks import Stack
@@ -11,7 +13,6 @@ from affetto_training.dets.durations import energy_score
 from affetto_training.diemo_tts.clusters import cluster_emotions, neutral_cluster
 from affetto_training.diemo_tts.dino import dino_loss, perturb_formants
 from affetto_training.emoq_tts.intensity import embedding_table, intensities, lda_direction
-from torch.nn.functional import normalize
 
 CORNERS = np.array([[1, 0, 0], [-1, 1, 0], [-1, -1, 0], [0, 0, 1], [0, 0, -1], [0, 0, 0]], float)
 

@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from helpers import SENTENCE, assert_same, counts
+
 from affetto_client import Audio, InvalidArgumentError
 from affetto_spec.limits import MAX_TEXT_CHARACTERS
 from affetto_spec.pipelines import PIPELINES
 from affetto_training.prompts import HELD_OUT, read_prompts
-from helpers import SENTENCE, assert_same, counts
 
 pytestmark = pytest.mark.parametrize("model", PIPELINES)
 SENTENCES = read_prompts(HELD_OUT)

@@ -1,6 +1,7 @@
 import random
 
 import pytest
+
 from affetto_client import InvalidArgumentError
 from affetto_server.noise import BLOCK, Purpose, noise
 from affetto_server.text import Phonemizer

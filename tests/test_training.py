@@ -6,6 +6,11 @@ import warnings
 import numpy as np
 import pytest
 import torch
+from helpers import SENTENCE, affetto, assert_same, wav_bytes
+from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
+from piper.train.vits.models import SynthesizerTrn
+from torch.nn.functional import pad
+
 from affetto_cli.main import main
 from affetto_cli.serving import scratch_repository
 from affetto_client import Audio, Client, InvalidArgumentError
@@ -13,10 +18,6 @@ from affetto_models.dets.model import Dets
 from affetto_server.launcher import running_server
 from affetto_training.prompts import HELD_OUT, read_prompts
 from affetto_training.trainer import Budget, Trainer, adamw, descend
-from helpers import SENTENCE, affetto, assert_same, wav_bytes
-from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
-from piper.train.vits.models import SynthesizerTrn
-from torch.nn.functional import pad
 
 STEPS = 16
 

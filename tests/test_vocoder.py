@@ -2,6 +2,8 @@ import librosa
 import numpy as np
 import pytest
 import torch
+from helpers import assert_same
+
 from affetto_client import Audio
 from affetto_models.vocoder.model import SIZES, Vocoder, limit
 from affetto_spec import mel
@@ -9,7 +11,6 @@ from affetto_spec.hifigan import BEHIND_FRAMES
 from affetto_training import spectral
 from affetto_training.corpus.features import track_pitch
 from affetto_training.evaluation.vocoder import resynthesise
-from helpers import assert_same
 
 HOP, FRAMES = mel.HOP_SAMPLES, 12
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+
 from affetto_client import AffettoError, AsyncClient
 
 SENTENCE = (

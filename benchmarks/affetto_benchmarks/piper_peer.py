@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 
 import onnxruntime
-from affetto_client import Audio
 from piper import PiperVoice, SynthesisConfig
 
 from affetto_benchmarks.load import Measurement
+from affetto_client import Audio
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from affetto_client import Audio, Client
-
 from affetto_benchmarks.load import Measurement, drive
+from affetto_client import Audio, Client
 
 log = logging.getLogger(__name__)
 

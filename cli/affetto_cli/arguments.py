@@ -6,10 +6,9 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NoReturn
 
+from affetto_cli import building, measuring, serving, speaking
 from affetto_spec.limits import MAX_SPEED, MIN_SPEED
 from affetto_spec.pipelines import MODELS, PIPELINES
-
-from affetto_cli import building, measuring, serving, speaking
 
 
 class _Parser(argparse.ArgumentParser):

@@ -17,6 +17,7 @@ def export(arguments: Namespace) -> None:
 def train(arguments: Namespace) -> None:
     """Train a model, or continue an interrupted run."""
     import torch
+
     from affetto_training.job import Job
     from affetto_training.trainer import Budget, Trainer
 

@@ -5,9 +5,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from affetto_spec.errors import AffettoError, InvalidArgumentError
-
 from affetto_cli.arguments import parser
+from affetto_spec.errors import AffettoError, InvalidArgumentError
 
 EXTRAS = {"train": "train", "evaluate": "train"}
 

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from affetto_spec.files import check_writable, replacing
-
 from affetto_cli.serving import chosen_server
+from affetto_spec.files import check_writable, replacing
 
 
 def bench(arguments: Namespace) -> None:

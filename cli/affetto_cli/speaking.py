@@ -5,11 +5,10 @@ import os
 import sys
 from argparse import Namespace
 
+from affetto_cli.serving import chosen_server
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import decode_text
 from affetto_spec.limits import MAX_REFERENCE_BYTES, MAX_TEXT_CHARACTERS
-
-from affetto_cli.serving import chosen_server
 
 MAX_TEXT_BYTES = 4 * (MAX_TEXT_CHARACTERS + 1)
 

@@ -1,5 +1,9 @@
 """Typed clients for an Affetto server."""
 
+from affetto_client.aio import AsyncClient
+from affetto_client.audio import Audio
+from affetto_client.messages import Catalogue, SpeechOptions
+from affetto_client.sync import Client
 from affetto_spec.errors import (
     AffettoError,
     CancelledError,
@@ -8,11 +12,6 @@ from affetto_spec.errors import (
     NotFoundError,
     UnavailableError,
 )
-
-from affetto_client.aio import AsyncClient
-from affetto_client.audio import Audio
-from affetto_client.messages import Catalogue, SpeechOptions
-from affetto_client.sync import Client
 
 __all__ = [
     "AffettoError",

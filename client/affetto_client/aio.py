@@ -4,13 +4,13 @@ from collections.abc import AsyncGenerator
 from typing import Self, Unpack
 
 import grpc
-from affetto_spec.errors import UnavailableError
-from affetto_spec.wire import STREAM_SUFFIX
 from tritonclient.grpc import service_pb2, service_pb2_grpc
 
 from affetto_client import messages
 from affetto_client.audio import Audio
 from affetto_client.messages import DEFAULT_MODEL, DEFAULT_TIMEOUT_S, DEFAULT_URL, SpeechOptions
+from affetto_spec.errors import UnavailableError
+from affetto_spec.wire import STREAM_SUFFIX
 
 
 class AsyncClient:

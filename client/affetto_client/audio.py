@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
+
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import check_writable, replacing
-from numpy.typing import NDArray
 
 # Extension: container, codec, and the one rate to use where the codec does not take all.
 FORMATS = {

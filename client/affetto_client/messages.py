@@ -8,11 +8,11 @@ from typing import Any, TypedDict
 
 import grpc
 import numpy as np
-from affetto_spec.errors import AffettoError, InvalidArgumentError, NotFoundError, error_for
-from affetto_spec.wire import AUDIO, CATALOGUE, SAMPLE_RATE, SPEECH_INPUTS, VOICES_MODEL
 from tritonclient.grpc import service_pb2
 
 from affetto_client.audio import Audio
+from affetto_spec.errors import AffettoError, InvalidArgumentError, NotFoundError, error_for
+from affetto_spec.wire import AUDIO, CATALOGUE, SAMPLE_RATE, SPEECH_INPUTS, VOICES_MODEL
 
 Message = Any
 

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+import affetto_export
 import affetto_models
 import affetto_spec
 from affetto_models.catalogue import bundled, read_header
@@ -13,8 +14,6 @@ from affetto_models.user_cache import cached_folder
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import sha256_of
 from affetto_spec.pipelines import PIPELINES
-
-import affetto_export
 
 log = logging.getLogger(__name__)
 

@@ -10,12 +10,12 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from affetto_spec.errors import AffettoError
-from affetto_spec.pipelines import Manifest
-from affetto_spec.stages import LARGEST_SHAPES, Axis, Stage
 from torch import Tensor, nn
 
 from affetto_export.surgery import tune
+from affetto_spec.errors import AffettoError
+from affetto_spec.pipelines import Manifest
+from affetto_spec.stages import LARGEST_SHAPES, Axis, Stage
 
 OPSET, IR_VERSION = 18, 10
 TOLERANCE = 1e-4

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from google.protobuf import text_format
+from tritonclient.grpc import model_config_pb2
+
 import affetto_repository
+from affetto_export.cache import export_all
+from affetto_export.engines import build_engine, installed_library
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.pipelines import Manifest
 from affetto_spec.stages import Axis, Stage
 from affetto_spec.wire import VOICES_MODEL
-from google.protobuf import text_format
-from tritonclient.grpc import model_config_pb2
-
-from affetto_export.cache import export_all
-from affetto_export.engines import build_engine, installed_library
 
 log = logging.getLogger(__name__)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnx_graphsurgeon as gs
+
 from affetto_spec.stages import Axis, Stage
 
 ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Relu", "LeakyRelu", "Tanh", "Sigmoid"}

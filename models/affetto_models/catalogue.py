@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from affetto_spec.errors import InvalidArgumentError
 from safetensors import SafetensorError, safe_open
+
+from affetto_spec.errors import InvalidArgumentError
 
 FORMAT_VERSION = 1
 

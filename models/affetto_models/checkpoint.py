@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-from affetto_spec.files import replacing
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from affetto_models.catalogue import FORMAT_VERSION, read_header
 from affetto_models.config import Config
+from affetto_spec.files import replacing
 
 C = TypeVar("C", bound=Config)
 

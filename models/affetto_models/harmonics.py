@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 import torch
-from affetto_spec import mel
 from torch import Tensor, nn
+
+from affetto_spec import mel
 
 # How far the analysis window spreads one harmonic, as a standard deviation.
 WINDOW_SPREAD_HZ = 11.0

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from affetto_spec.errors import AffettoError, CancelledError, UnavailableError
-from affetto_spec.pipelines import Manifest
-from affetto_spec.wire import AUDIO, SAMPLE_RATE, STREAM_SUFFIX
 
 from affetto_server import draining, triton
 from affetto_server.speech import Chunk, Speaker
+from affetto_spec.errors import AffettoError, CancelledError, UnavailableError
+from affetto_spec.pipelines import Manifest
+from affetto_spec.wire import AUDIO, SAMPLE_RATE, STREAM_SUFFIX
 
 # Triton 2.51 can crash when a stream that sent the `triton_grpc_error` header fails before the
 # gRPC thread has finished taking the request in. With no delay, about 1 error in 40 did.

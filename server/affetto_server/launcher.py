@@ -14,10 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from affetto_client import Client
-from affetto_spec.errors import AffettoError, InvalidArgumentError
-
 from affetto_server import draining
 from affetto_server.installation import Installation
+from affetto_spec.errors import AffettoError, InvalidArgumentError
 
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT_S = 120.0

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+
+from affetto_server import triton
 from affetto_spec.arrays import Arrays
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.stages import LARGEST_SHAPES
-
-from affetto_server import triton
 
 # A window is too little work to share among more threads than this.
 MAX_DEFAULT_THREADS = 4

@@ -1,6 +1,7 @@
 """A caller's recording as the mel of the speech in it."""
 
 import numpy as np
+
 from affetto_client import Audio
 from affetto_spec.arrays import Samples
 from affetto_spec.errors import InvalidArgumentError

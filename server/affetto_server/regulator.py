@@ -3,14 +3,14 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from affetto_spec.arrays import Arrays, Samples
-from affetto_spec.limits import MAX_FRAMES_PER_TOKEN, MAX_SPEED, MIN_SPEED
-from affetto_spec.mel import MAX_F0_HZ, MIN_F0_HZ, excitation_phase
-from affetto_spec.mel_tts import knot_positions, timing
 from numpy.typing import NDArray
 
 from affetto_server import triton
 from affetto_server.noise import Purpose, noise
+from affetto_spec.arrays import Arrays, Samples
+from affetto_spec.limits import MAX_FRAMES_PER_TOKEN, MAX_SPEED, MIN_SPEED
+from affetto_spec.mel import MAX_F0_HZ, MIN_F0_HZ, excitation_phase
+from affetto_spec.mel_tts import knot_positions, timing
 
 
 def frame_counts(spans: Samples, speed: Samples) -> NDArray[np.int64]:

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from affetto_spec.arrays import Arrays, Samples
-from affetto_spec.limits import WINDOW_BUCKETS, bucket
-from affetto_spec.pipelines import Manifest
 
 from affetto_server.pipelines import steps_of
 from affetto_server.request import SpeechRequest, parse_request
 from affetto_server.text import Phonemizer, Segment
+from affetto_spec.arrays import Arrays, Samples
+from affetto_spec.limits import WINDOW_BUCKETS, bucket
+from affetto_spec.pipelines import Manifest
 
 # A stream starts with short windows, each long enough to cover the wait for the next.
 OPENING_WINDOWS = (32, 128)

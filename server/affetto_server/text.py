@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.limits import MAX_TEXT_CHARACTERS, MAX_TEXT_PHONEMES, MAX_TOKENS
 from piper import espeakbridge
 from piper.phonemize_espeak import ESPEAK_DATA_DIR
 from rapidfuzz.distance import Levenshtein
+
+from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.limits import MAX_TEXT_CHARACTERS, MAX_TEXT_PHONEMES, MAX_TOKENS
 
 BLANK, START, END = "_", "^", "$"
 SENTENCE_PAUSE_S, CLAUSE_PAUSE_S = 0.25, 0.08

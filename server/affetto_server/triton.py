@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import triton_python_backend_utils as pb_utils
+
 from affetto_spec.arrays import Arrays
 from affetto_spec.errors import AffettoError
 

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 
 import numpy as np
+
+from affetto_server import triton
 from affetto_spec import limits
 from affetto_spec.pipelines import PIPELINES, Manifest
 from affetto_spec.wire import CATALOGUE
-
-from affetto_server import triton
 
 
 class Voices:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
-from affetto_models.hifigan import SLOPE
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss, leaky_relu, pad
 from torch.optim import Optimizer
 
+from affetto_models.hifigan import SLOPE
 from affetto_training.trainer import descend
 
 PERIODS = (2, 3, 5, 7, 11)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal
 
 from affetto_spec.errors import InvalidArgumentError
-
 from affetto_training.corpus.layouts import Recording, list_corpus
 
 Size = Literal["compact", "paper"]

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 import torch
-from affetto_spec import mel
 from torch import Tensor
 from torch.nn.functional import pad
+
+from affetto_spec import mel
 
 # About 80 dB under full scale: differences in what nobody hears should not drive training.
 FLOOR = 1e-4

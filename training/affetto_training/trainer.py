@@ -12,10 +12,11 @@ from statistics import fmean
 from typing import Any, TypeVar, cast
 
 import torch
-from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.files import replacing
 from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
+
+from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.files import replacing
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -1,1 +1,1 @@
-"""One module for each pipeline, with `load(checkpoint) -> Exportable`."""
+"""One module for each model, with `load(checkpoint) -> Exportable`."""

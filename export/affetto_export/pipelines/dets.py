@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from pathlib import Path
 
+from torch import Tensor, nn
+
+from affetto_export.graphs import Exportable, Graph
 from affetto_models.dets.diffusion import last_step
 from affetto_models.dets.model import Dets
 from affetto_spec.dets import Geometry
 from affetto_spec.pipelines import Manifest
-from torch import Tensor, nn
-
-from affetto_export.graphs import Exportable, Graph
 
 
 class EncoderStage(nn.Module):

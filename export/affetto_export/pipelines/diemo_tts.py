@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from affetto_models.diemo_tts.model import DiemoTts
 from torch import Tensor, nn
 
 from affetto_export.graphs import Exportable, Graph
 from affetto_export.pipelines import mel_tts
+from affetto_models.diemo_tts.model import DiemoTts
 
 
 class ReferenceStage(nn.Module):

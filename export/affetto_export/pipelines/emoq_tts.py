@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import torch
-from affetto_models.emoq_tts.model import EmoqTts
 from torch import Tensor, nn
 
 from affetto_export.graphs import Exportable, Graph
 from affetto_export.pipelines import mel_tts
+from affetto_models.emoq_tts.model import EmoqTts
 
 
 class EncoderStage(nn.Module):

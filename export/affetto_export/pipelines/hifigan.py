@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+from torch import Tensor, nn
+
+from affetto_export.graphs import Exportable, Graph
 from affetto_models.vocoder.model import Vocoder
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.hifigan import BEHIND_FRAMES
 from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE
 from affetto_spec.pipelines import Manifest
-from torch import Tensor, nn
-
-from affetto_export.graphs import Exportable, Graph
 
 
 class VocoderStage(nn.Module):

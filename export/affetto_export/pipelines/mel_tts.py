@@ -2,12 +2,13 @@
 
 from dataclasses import asdict
 
+from torch import Tensor, nn
+
 from affetto_models.fastspeech.backbone import Backbone
 from affetto_models.fastspeech.config import BackboneConfig
 from affetto_spec.mel import HOP_SAMPLES, MIN_F0_HZ, SAMPLE_RATE
 from affetto_spec.mel_tts import TIMING_FEATURES, Geometry
 from affetto_spec.pipelines import Manifest
-from torch import Tensor, nn
 
 SILENT_MEL = -10.0
 

@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from affetto_spec.errors import AffettoError, InvalidArgumentError
-from affetto_spec.files import sha256_of
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
 from affetto_models.dets.config import HubVoice, VoiceConfig
+from affetto_spec.errors import AffettoError, InvalidArgumentError
+from affetto_spec.files import sha256_of
 
 HUB_REPOSITORY = "rhasspy/piper-voices"
 HUB_NAME = re.compile(r"(?P<locale>(?P<language>[a-z]+)_[A-Z]+)-(?P<voice>\w+)-(?P<quality>\w+)")

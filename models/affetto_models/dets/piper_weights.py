@@ -10,7 +10,6 @@ from pathlib import Path
 
 import onnx
 import torch
-from affetto_spec.errors import InvalidArgumentError
 from google.protobuf.message import DecodeError
 from torch import Tensor
 
@@ -18,6 +17,7 @@ from affetto_models.dets.config import DecoderConfig, EncoderConfig, FlowConfig
 from affetto_models.dets.decoder import POST_GAIN
 from affetto_models.dets.durations import DEPTH
 from affetto_models.hifigan import BlockConfig, StageConfig
+from affetto_spec.errors import InvalidArgumentError
 
 Layer = tuple[Tensor, Tensor]
 

@@ -1,13 +1,13 @@
 """DiEmo-TTS as it is served: the student emotion encoder, and a dual-conditioning backbone."""
 
 import torch
-from affetto_spec.mel import BANDS
 from torch import Tensor, nn
 
 from affetto_models.checkpoint import Storable
 from affetto_models.fastspeech.backbone import Backbone
 from affetto_models.fastspeech.blocks import Stack
 from affetto_models.fastspeech.config import BackboneConfig, Sizes
+from affetto_spec.mel import BANDS
 
 STYLE_TOKENS = 4
 DYNAMIC_RANGE = 7.0

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import torch
-from affetto_spec.mel import BANDS
 from torch import Tensor, nn
 
 from affetto_models.fastspeech.backbone import SYMBOLS
 from affetto_models.fastspeech.blocks import Stack
 from affetto_models.fastspeech.config import BackboneConfig
+from affetto_spec.mel import BANDS
 
 REVERSAL = 0.1
 

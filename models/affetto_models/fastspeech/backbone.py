@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import torch
-from affetto_spec.mel import BANDS
-from affetto_spec.mel_tts import PITCH_KNOTS, TIMING_FEATURES
 from torch import Tensor, nn
 
 from affetto_models.fastspeech.blocks import Conditioner, Stack
 from affetto_models.fastspeech.config import BackboneConfig, Sizes
 from affetto_models.harmonics import HarmonicRipple
+from affetto_spec.mel import BANDS
+from affetto_spec.mel_tts import PITCH_KNOTS, TIMING_FEATURES
 
 SYMBOLS = 256
 PITCH_UNIT = 0.2

@@ -4,8 +4,6 @@ import math
 from typing import Literal, Self
 
 import torch
-from affetto_spec.hifigan import AHEAD_FRAMES, NAME
-from affetto_spec.mel import BANDS, HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ
 from pydantic import model_validator
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
@@ -16,6 +14,8 @@ from affetto_models.harmonics import HarmonicRipple
 from affetto_models.hifigan import SLOPE, BlockConfig, Stage, StageConfig
 from affetto_models.layers import CausalConv
 from affetto_models.vocoder import source_filter
+from affetto_spec.hifigan import AHEAD_FRAMES, NAME
+from affetto_spec.mel import BANDS, HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ
 
 PRE_KERNEL, POST_KERNEL = 5, 7
 LIMITER_KNEE = 0.8

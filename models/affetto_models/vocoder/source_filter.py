@@ -9,10 +9,11 @@ import math
 
 import numpy as np
 import torch
-from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE, band_edges_hz
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import pad
+
+from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE, band_edges_hz
 
 SEGMENT, STRIDE = HOP_SAMPLES, HOP_SAMPLES // 2
 RESPONSE = 2 * SEGMENT

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
-from affetto_spec.arrays import Arrays, Samples, excerpt, mask
-from affetto_spec.limits import TOKEN_BUCKETS, bucket
-from affetto_spec.pipelines import Manifest
 
 from affetto_server.request import SpeechRequest
 from affetto_server.text import Segment
+from affetto_spec.arrays import Arrays, Samples, excerpt, mask
+from affetto_spec.limits import TOKEN_BUCKETS, bucket
+from affetto_spec.pipelines import Manifest
 
 Run = Callable[[str, Arrays, str], Samples]
 """Runs the model `PIPELINE_<first argument>` and returns its named output."""

@@ -1,13 +1,13 @@
 """The inputs of DETS's ensembles."""
 
 import numpy as np
-from affetto_spec.arrays import Arrays, Samples, excerpt, mask
-from affetto_spec.dets import Geometry
-from affetto_spec.limits import MAX_TOKENS
 
 from affetto_server.noise import Purpose, noise
 from affetto_server.pipelines import Steps
 from affetto_server.text import Segment
+from affetto_spec.arrays import Arrays, Samples, excerpt, mask
+from affetto_spec.dets import Geometry
+from affetto_spec.limits import MAX_TOKENS
 
 
 class DetsSteps(Steps):

@@ -1,13 +1,13 @@
 """The inputs of DiEmo-TTS's ensembles."""
 
 import numpy as np
-from affetto_spec.arrays import Arrays, Samples, excerpt, mask
-from affetto_spec.diemo_tts import REFERENCE_BUCKETS
-from affetto_spec.limits import bucket
 
 from affetto_server.pipelines.mel_tts import MelSteps
 from affetto_server.reference import reference_mel
 from affetto_server.text import Segment
+from affetto_spec.arrays import Arrays, Samples, excerpt, mask
+from affetto_spec.diemo_tts import REFERENCE_BUCKETS
+from affetto_spec.limits import bucket
 
 
 class DiemoSteps(MelSteps):

@@ -1,11 +1,11 @@
 """The inputs of EmoQ-TTS's ensembles."""
 
 import numpy as np
-from affetto_spec.arrays import Arrays, excerpt
-from affetto_spec.emoq_tts import PREDICTED
 
 from affetto_server.pipelines.mel_tts import MelSteps
 from affetto_server.text import Segment
+from affetto_spec.arrays import Arrays, excerpt
+from affetto_spec.emoq_tts import PREDICTED
 
 
 class EmoqSteps(MelSteps):

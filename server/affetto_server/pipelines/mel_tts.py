@@ -1,14 +1,14 @@
 """The inputs that the ensembles of both text-to-mel pipelines take."""
 
 import numpy as np
-from affetto_spec.arrays import Arrays, Samples, mask
-from affetto_spec.hifigan import AHEAD_FRAMES, BEHIND_FRAMES
-from affetto_spec.mel import HOP_SAMPLES
-from affetto_spec.mel_tts import MAX_TOKENS, Geometry
 
 from affetto_server.noise import Purpose, noise
 from affetto_server.pipelines import Steps
 from affetto_server.text import Segment
+from affetto_spec.arrays import Arrays, Samples, mask
+from affetto_spec.hifigan import AHEAD_FRAMES, BEHIND_FRAMES
+from affetto_spec.mel import HOP_SAMPLES
+from affetto_spec.mel_tts import MAX_TOKENS, Geometry
 
 
 class MelSteps(Steps):

@@ -14,12 +14,12 @@ from typing import cast
 import numba
 import numpy as np
 import torch
-from affetto_models.fastspeech.backbone import SYMBOLS
-from affetto_models.user_cache import cached_folder
-from affetto_spec.mel import BANDS
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from affetto_models.fastspeech.backbone import SYMBOLS
+from affetto_models.user_cache import cached_folder
+from affetto_spec.mel import BANDS
 from affetto_training.corpus.features import Clip, audio_key
 from affetto_training.corpus.phonemes import PAUSES, STRESSES
 from affetto_training.trainer import adamw, descend, has_fast_bf16

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import parselmouth
+from numpy.typing import NDArray
+
 from affetto_client import Audio
 from affetto_models.user_cache import cached_folder
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.mel import BANDS, HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ, SAMPLE_RATE, log_mel
-from numpy.typing import NDArray
-
 from affetto_training.corpus.layouts import Recording
 
 log = logging.getLogger(__name__)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import charset_normalizer
+
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import read_text
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 import numpy as np
-from affetto_server.text import BLANK, END, START, Phonemizer
-from affetto_spec.errors import InvalidArgumentError
 from numpy.typing import NDArray
 from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
 
+from affetto_server.text import BLANK, END, START, Phonemizer
+from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.layouts import Recording
 
 ID = {symbol: ids[0] for symbol, ids in DEFAULT_PHONEME_ID_MAP.items() if len(symbol) == 1}

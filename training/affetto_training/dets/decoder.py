@@ -3,12 +3,12 @@
 import math
 
 import torch
-from affetto_models.dets.diffusion import diffuse, last_step
-from affetto_models.dets.model import Dets
-from affetto_models.layers import crop
 from torch import Tensor
 from torch.nn.functional import l1_loss, pad
 
+from affetto_models.dets.diffusion import diffuse, last_step
+from affetto_models.dets.model import Dets
+from affetto_models.layers import crop
 from affetto_training.discriminators import (
     WAVE_GAIN,
     JcuDiscriminator,

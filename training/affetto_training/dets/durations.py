@@ -1,11 +1,11 @@
 """Training the diffusion duration predictor."""
 
 import torch
-from affetto_models.dets.diffusion import diffuse, last_step
-from affetto_models.dets.model import Dets
 from torch import Tensor
 from torch.nn.functional import avg_pool1d, pad
 
+from affetto_models.dets.diffusion import diffuse, last_step
+from affetto_models.dets.model import Dets
 from affetto_training.discriminators import JcuDiscriminator, Verdict, contest
 from affetto_training.trainer import Losses, Trainer, adamw, descend
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
 from affetto_models.dets.diffusion import last_step
 from affetto_models.dets.flow import GatedLayer
 from affetto_models.dets.model import Dets
-from torch import Tensor
-from torch.nn.functional import pad
 
 RANK_SHARE = 0.5
 MAX_SENTENCES = 60

@@ -8,12 +8,12 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
+from torch import Tensor
+
 from affetto_models.catalogue import bundled
 from affetto_models.dets.diffusion import last_step
 from affetto_models.dets.model import Dets
 from affetto_server.text import Phonemizer
-from torch import Tensor
-
 from affetto_training.dets.low_rank import draw_prior
 from affetto_training.prompts import HELD_OUT, read_prompts
 from affetto_training.spectral import magnitudes

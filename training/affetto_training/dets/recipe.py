@@ -4,6 +4,7 @@ import logging
 import random
 
 import torch
+
 from affetto_models.dets.config import DetsConfig
 from affetto_models.dets.model import Dets
 from affetto_models.dets.piper_voice import find_voice
@@ -11,7 +12,6 @@ from affetto_models.dets.piper_weights import PiperWeights
 from affetto_server.text import Phonemizer
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import sha256_of
-
 from affetto_training.dets.decoder import fit_decoder
 from affetto_training.dets.durations import fit_durations, match_spread
 from affetto_training.dets.low_rank import slim

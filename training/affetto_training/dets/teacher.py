@@ -8,8 +8,9 @@ import onnx
 import onnx_graphsurgeon as gs
 import onnxruntime
 import torch
-from affetto_models.dets.piper_voice import PiperVoice
 from torch import Tensor
+
+from affetto_models.dets.piper_voice import PiperVoice
 
 log = logging.getLogger(__name__)
 # The decoder should also meet the latents of slow and fast speech.

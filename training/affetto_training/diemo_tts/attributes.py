@@ -7,10 +7,10 @@ acoustic statistics, relative to the speaker, to a fixed point for each labelled
 import warnings
 
 import numpy as np
-from affetto_spec.errors import InvalidArgumentError
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import scale
 
+from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.phonemes import PAUSES
 from affetto_training.fastspeech.examples import Corpus, Example, Floats
 

@@ -1,12 +1,12 @@
 """Clustering and matching of emotion: each speaker's clusters, lined up across speakers."""
 
 import numpy as np
-from affetto_spec.errors import InvalidArgumentError
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import ConvexHull
 from sklearn.cluster import KMeans
 
+from affetto_spec.errors import InvalidArgumentError
 from affetto_training.fastspeech.examples import Floats
 
 CLUSTERS = 6

@@ -4,13 +4,13 @@ import copy
 
 import numpy as np
 import torch
-from affetto_models.diemo_tts.model import EmotionEncoder
-from affetto_spec.mel import BANDS, band_edges_hz
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from affetto_models.diemo_tts.model import EmotionEncoder
+from affetto_spec.mel import BANDS, band_edges_hz
 from affetto_training.fastspeech.examples import Corpus, Floats
 from affetto_training.trainer import Losses, Trainer, adamw, descend
 

@@ -4,10 +4,10 @@ import logging
 
 import numpy as np
 import torch
-from affetto_models.diemo_tts.model import DiemoTts, EmotionEncoder
-from affetto_spec.errors import InvalidArgumentError
 from torch import Tensor
 
+from affetto_models.diemo_tts.model import DiemoTts, EmotionEncoder
+from affetto_spec.errors import InvalidArgumentError
 from affetto_training.diemo_tts.attributes import predict_attributes
 from affetto_training.diemo_tts.clusters import cluster_emotions
 from affetto_training.diemo_tts.dino import fit_emotion_encoder

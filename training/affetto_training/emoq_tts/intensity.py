@@ -1,8 +1,9 @@
 """Distance-based emotion intensity quantisation (Eq. 1 to 4)."""
 
 import torch
-from affetto_models.emoq_tts.model import quantise
 from torch import Tensor
+
+from affetto_models.emoq_tts.model import quantise
 
 SHRINKAGE = 0.1
 OUTLIER_FENCE = 1.5

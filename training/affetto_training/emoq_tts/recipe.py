@@ -2,13 +2,13 @@
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot, pad
+
 from affetto_models.emoq_tts.model import EmoqConfig, EmoqTts
 from affetto_models.emoq_tts.reference import ReferenceEncoder
 from affetto_models.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.errors import InvalidArgumentError
-from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot, pad
-
 from affetto_training.corpus.phonemes import PAUSES
 from affetto_training.emoq_tts.intensity import embedding_table, intensities, whiten
 from affetto_training.fastspeech.batches import TOKENS, UNCONVINCING_WEIGHT, Batch

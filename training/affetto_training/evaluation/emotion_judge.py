@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from affetto_client import Audio
-from affetto_models.user_cache import cached_folder
-from affetto_spec.errors import InvalidArgumentError
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from torch.nn.functional import gelu
 
+from affetto_client import Audio
+from affetto_models.user_cache import cached_folder
+from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.features import audio_key, read_recording
 from affetto_training.corpus.layouts import NEUTRAL, Recording
 from affetto_training.evaluation.judges import RATE, Judges, at_16k, at_level

@@ -9,7 +9,6 @@ from typing import Any
 
 from affetto_client import Audio, Client
 from affetto_spec.errors import InvalidArgumentError
-
 from affetto_training.corpus.layouts import NEUTRAL, Recording, list_corpus
 from affetto_training.evaluation import prosody
 from affetto_training.evaluation.emotion_judge import EMOTIONS, EmotionJudge, accuracy, acted, load

@@ -12,10 +12,10 @@ import soxr
 import speechmos
 import torch
 import transformers
-from affetto_client import Audio
 from numpy.typing import NDArray
 from speechmos import dnsmos
 
+from affetto_client import Audio
 from affetto_training.trainer import has_fast_bf16
 
 RATE = 16_000

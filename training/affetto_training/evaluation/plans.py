@@ -8,7 +8,6 @@ from typing import Any
 
 from affetto_client import Client
 from affetto_spec.errors import InvalidArgumentError
-
 from affetto_training.evaluation.expressive import ExpressiveEvaluation
 from affetto_training.evaluation.judges import Judges
 from affetto_training.evaluation.speech import score_speech

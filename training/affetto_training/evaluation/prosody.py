@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
+
 from affetto_client import Audio
 from affetto_spec.files import replacing
 from affetto_spec.mel import HOP_SAMPLES
-from matplotlib.figure import Figure
-
 from affetto_training.corpus.features import track_pitch
 from affetto_training.evaluation.judges import at_16k
 

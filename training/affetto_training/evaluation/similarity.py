@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import librosa
 import numpy as np
 import torch
-from affetto_client import Audio
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from affetto_client import Audio
 from affetto_training.evaluation.judges import RATE, at_16k, at_level
 
 BANDS, WINDOW_SAMPLES, HOP_SAMPLES, WIDTH = 40, 400, 160, 256

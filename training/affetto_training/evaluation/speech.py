@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from statistics import fmean, stdev
 
 from affetto_client import Audio
-
 from affetto_training.evaluation.judges import Judges
 
 Speak = Callable[[str, int], Audio]

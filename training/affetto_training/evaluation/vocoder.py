@@ -6,13 +6,13 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from tritonclient import grpc
+
 from affetto_client import Audio
 from affetto_spec.hifigan import AHEAD_FRAMES, BEHIND_FRAMES, NAME
 from affetto_spec.limits import WINDOW_BUCKETS
 from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE, excitation_phase, log_mel
-from numpy.typing import NDArray
-from tritonclient import grpc
-
 from affetto_training.corpus.features import track_pitch
 from affetto_training.corpus.layouts import list_corpus
 from affetto_training.evaluation.emotion_judge import acted, load

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from affetto_spec.arrays import excerpt, mask
-from affetto_spec.mel_tts import timing
 from numpy.typing import NDArray
 from torch import Tensor
 
+from affetto_spec.arrays import excerpt, mask
+from affetto_spec.mel_tts import timing
 from affetto_training.corpus.voices import balanced
 from affetto_training.fastspeech.examples import Corpus, Example
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
+
 from affetto_models.fastspeech.backbone import PITCH_UNIT
 from affetto_models.fastspeech.config import Inventory
 from affetto_server.text import END, START
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.mel import FLOOR, HOP_SAMPLES
 from affetto_spec.mel_tts import knot_positions
-from numpy.typing import NDArray
-
 from affetto_training.corpus.alignment import Integers, align
 from affetto_training.corpus.features import Clip, load_clips
 from affetto_training.corpus.layouts import NEUTRAL, Recording

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
+from torch import Tensor, nn
+
 from affetto_models.checkpoint import load_checkpoint
 from affetto_models.fastspeech.backbone import Backbone, Variances
 from affetto_models.fastspeech.config import SIZES, BackboneConfig
 from affetto_spec.errors import InvalidArgumentError
-from torch import Tensor, nn
-
 from affetto_training.corpus.features import audio_key
 from affetto_training.discriminators import SpectrogramDiscriminator, Verdict, contest
 from affetto_training.fastspeech.batches import Batch, Batches

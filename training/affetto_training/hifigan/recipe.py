@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from affetto_models.vocoder.model import SIZES, Vocoder
-from affetto_spec.hifigan import AHEAD_FRAMES
-from affetto_spec.mel import FLOOR, HOP_SAMPLES, excitation_phase
 from numpy.typing import NDArray
 from torch import Tensor
 
+from affetto_models.vocoder.model import SIZES, Vocoder
+from affetto_spec.hifigan import AHEAD_FRAMES
+from affetto_spec.mel import FLOOR, HOP_SAMPLES, excitation_phase
 from affetto_training.corpus.features import Clip, audio_key, load_clips
 from affetto_training.corpus.voices import balanced, choose_voices
 from affetto_training.discriminators import (
