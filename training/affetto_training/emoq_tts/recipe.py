@@ -19,7 +19,7 @@ from affetto_training.trainer import Losses, Trainer
 
 EMOTION_WEIGHT, PHONEME_WEIGHT, PROSODY_WEIGHT, INTENSITY_WEIGHT = 0.3, 0.05, 0.05, 0.3
 BLEND_FRAMES = 12
-# The top of the trained range is sparse: there pitch falls again, and the voice is lost.
+# The top of the trained range is a shout, some 9 semitones up, in which the voice is lost.
 SERVED_RANGE = 0.7
 
 
