@@ -11,7 +11,6 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import scale
 
 from affetto_spec.errors import InvalidArgumentError
-from affetto_training.corpus.phonemes import PAUSES
 from affetto_training.fastspeech.examples import Corpus, Example, Floats
 
 # Rough positions, chosen for this project; only their arrangement matters.
@@ -29,7 +28,7 @@ BAND_GROUPS = 16
 
 
 def _statistics(example: Example) -> Floats:
-    clip, sounds = example.clip, (example.counts > 0) & ~np.isin(example.ids, PAUSES)
+    clip, sounds = example.clip, example.sounds
     bands = clip.mel[clip.voiced].astype(np.float32)
     bands = bands.reshape(len(bands), BAND_GROUPS, -1).mean(axis=2)
     pitch = np.log(clip.f0_hz[clip.voiced])

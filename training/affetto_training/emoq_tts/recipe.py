@@ -9,7 +9,6 @@ from affetto_models.emoq_tts.model import EmoqConfig, EmoqTts
 from affetto_models.emoq_tts.reference import ReferenceEncoder
 from affetto_models.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.errors import InvalidArgumentError
-from affetto_training.corpus.phonemes import PAUSES
 from affetto_training.emoq_tts.intensity import embedding_table, intensities, whiten
 from affetto_training.fastspeech.batches import TOKENS, UNCONVINCING_WEIGHT, Batch
 from affetto_training.fastspeech.examples import Corpus, Example
@@ -72,7 +71,7 @@ class Features:
         embeddings = self._embed(*(torch.as_tensor(x, device=self._device)[None] for x in inputs))
         centres = example.counts.cumsum() - example.counts / 2
         nearness = np.exp(-0.5 * ((centres[:, None] - centres) / BLEND_FRAMES) ** 2)
-        weights = nearness * example.counts * ~np.isin(example.ids, PAUSES)
+        weights = nearness * example.counts * example.sounds
         weights /= weights.sum(axis=1, keepdims=True) + 1e-12
         return torch.from_numpy(weights).float() @ embeddings[0].cpu()
 
@@ -81,7 +80,7 @@ def _quantise(corpus: Corpus, features: Features, levels: int) -> tuple[Tensor, 
     """The intensity table, relative to neutral, and every token's intensity."""
     examples = corpus.examples
     scalars = [torch.zeros(len(example.ids)) for example in examples]
-    sounds = [torch.from_numpy((e.counts > 0) & ~np.isin(e.ids, PAUSES)) for e in examples]
+    sounds = [torch.from_numpy(e.sounds) for e in examples]
     emotions = range(len(corpus.inventory.emotions))
     table = torch.zeros(len(emotions), levels, features.encoder.out.out_features)
     if not corpus.actors:

@@ -47,6 +47,11 @@ class Example:
     def convincing(self) -> bool:
         return self.clip.recording.convincing
 
+    @property
+    def sounds(self) -> NDArray[np.bool_]:
+        """Which tokens are spoken: not pauses, spaces or stress marks."""
+        return (self.counts > 0) & ~np.isin(self.ids, PAUSES)
+
     def mel(self, frames: Integers) -> Floats:
         rows = self.clip.mel[self._rows(frames)].astype(np.float32)
         return np.asarray(np.maximum(rows + self.log_gain, np.log(FLOOR)), np.float32)
