@@ -1,22 +1,14 @@
 import pytest
-from helpers import wav_bytes
+from helpers import serving, wav_bytes
 
-from affetto_cli.serving import scratch_repository
 from affetto_client import Client
-from affetto_server.launcher import running_server
 from affetto_training.evaluation.judges import Judges
 
 
 @pytest.fixture(scope="session")
-def repository():
-    with scratch_repository(None, []) as folder:
-        yield folder
-
-
-@pytest.fixture(scope="session")
-def server(repository):
-    """The real Triton, with every bundled pipeline."""
-    with running_server(repository) as running:
+def server():
+    """The real Triton, with every bundled pipeline, and its gateway."""
+    with serving() as running:
         yield running
 
 

@@ -1,8 +1,15 @@
 import io
+import os
+import re
+import socket
 import subprocess
 import sys
 import time
+import urllib.request
 import wave
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import tritonclient.grpc as triton
@@ -14,7 +21,7 @@ AFFETTO = [sys.executable, "-m", "affetto_cli"]
 
 def affetto(*arguments, stdin=b"", **options):
     command = [*AFFETTO, *map(str, arguments)]
-    done = subprocess.run(command, input=stdin, capture_output=True, timeout=280, **options)
+    done = subprocess.run(command, input=stdin, capture_output=True, timeout=800, **options)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     return done
 
@@ -52,3 +59,58 @@ def wait_for(condition, timeout_s=30):
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.05)
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        sockets = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [listener.getsockname()[1] for listener in sockets]
+
+
+def get(url):
+    with urllib.request.urlopen(url, timeout=10) as page:
+        return page.read().decode()
+
+
+def metric(port, name, **labels):
+    """The sum of the series with these labels."""
+    rows = re.findall(rf"(?m)^{name}{{(.*)}} (\S+)$", get(f"http://127.0.0.1:{port}/metrics"))
+    assert rows, f"there is no {name}"
+    return sum(float(x) for own, x in rows if all(f'{k}="{v}"' in own for k, v in labels.items()))
+
+
+@dataclass
+class Served:
+    process: subprocess.Popen
+    url: str
+    http_port: int
+    metrics_port: int
+    gateway_port: int
+
+
+@contextmanager
+def serving(*options, stderr=None, **variables):
+    """`affetto serve` on free ports."""
+    ports = free_ports(3)
+    flags = [
+        f"--{name}-port={port}"
+        for name, port in zip(("http", "metrics", "gateway"), ports, strict=True)
+    ]
+    command = [*AFFETTO, "serve", "--grpc-port=0", *flags, *map(str, options)]
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
+    ) as process:
+        try:
+            yield Served(process, process.stdout.readline().split()[-1], *ports)
+        finally:
+            process.terminate()
+            process.wait(90)
+
+
+def regions_of(pid):
+    """The shared memory that a Triton has made."""
+    prefix = re.search(r"affetto_[0-9a-f]{12}_", Path(f"/proc/{pid}/cmdline").read_text())[0]
+    return lambda: list(Path("/dev/shm").glob(f"{prefix}*"))

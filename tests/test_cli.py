@@ -1,18 +1,15 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import sysconfig
-import urllib.request
 import wave
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
-from helpers import AFFETTO, SENTENCE, affetto, wait_for
+from helpers import SENTENCE, affetto, metric, regions_of, serving, wait_for
 
 from affetto_client import Audio, Client
 
@@ -24,21 +21,23 @@ def rate_and_seconds(path):
         return file.getframerate(), file.getnframes() / file.getframerate()
 
 
-def regions():
-    return set(Path("/dev/shm").glob("affetto_*"))
+def unused_regions():
+    """Shared memory that no running Triton has been told to make."""
+    commands = " ".join(str(p.info) for p in psutil.process_iter(["cmdline"]))
+    return {path for path in Path("/dev/shm").glob("affetto_*") if path.name[:21] not in commands}
 
 
 def test_say_starts_a_private_server_and_leaves_nothing(server, tmp_path):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
-    before, out = regions(), tmp_path / "out.wav"
+    before, out = unused_regions(), tmp_path / "out.wav"
     environment = os.environ | {"TMPDIR": str(scratch), "PYTHONPROFILEIMPORTTIME": "1"}
     done = affetto("say", "-", "-o", out, stdin=f"\ufeff{SENTENCE}\r\n".encode(), env=environment)
     assert done.returncode == 0, done.stderr
     assert "affetto_export.cache" in done.stderr
     assert " torch\n" not in done.stderr
     assert rate_and_seconds(out) == (22050, pytest.approx(3.5, abs=1))
-    assert regions() <= before
+    wait_for(lambda: unused_regions() <= before)
     assert not list(scratch.glob("affetto*"))
     assert not [p for p in psutil.process_iter(["cmdline"]) if str(scratch) in str(p.info)]
 
@@ -95,51 +94,36 @@ def test_voices(server):
     assert all(word in printed for word in ("ljspeech", "slt", "bdl", "kathleen", "disgust"))
 
 
-@contextmanager
-def serving(tmp_path):
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(2)]
-        http, metrics = (listener.getsockname()[1] for listener in sockets)
-    ports = ["--grpc-port=0", f"--http-port={http}", f"--metrics-port={metrics}"]
-    with subprocess.Popen(
-        [*AFFETTO, "serve", "--models=dets", *ports],
-        stdout=subprocess.PIPE,
-        text=True,
-        env=os.environ | {"TMPDIR": str(tmp_path)},
-    ) as process:
-        try:
-            yield process, process.stdout.readline().split()[-1], metrics
-        finally:
-            process.kill()
-
-
 def test_serve_listens_on_loopback_and_drains(server, tmp_path):
-    before, text = regions(), f"{SENTENCE} " * 12
-    with serving(tmp_path) as (process, url, metrics), Client(url) as client:
-        family = psutil.Process(process.pid).children(recursive=True)
-        listening = [c.laddr for c in family[0].net_connections() if c.status == "LISTEN"]
-        assert len(listening) == 3
+    text = f"{SENTENCE} " * 12
+    with serving("--models=dets", TMPDIR=tmp_path) as served, Client(served.url) as client:
+        launcher = psutil.Process(served.process.pid)
+        family = launcher.children(recursive=True)
+        regions = regions_of(family[0].pid)
+        connections = [c for process in (launcher, family[0]) for c in process.net_connections()]
+        listening = [c.laddr for c in connections if c.status == "LISTEN"]
+        assert len(listening) == 5
         assert all(address.ip.endswith("127.0.0.1") for address in listening)
         whole = client.synthesize(text, seed=0)
-        with urllib.request.urlopen(f"http://127.0.0.1:{metrics}/metrics", timeout=10) as page:
-            assert 'nv_inference_count{model="dets_flow"' in page.read().decode()
+        assert metric(served.metrics_port, "nv_inference_count", model="dets_flow") > 12
         chunks = client.stream(text, seed=0)
         first = next(chunks)
-        process.terminate()
+        assert regions()
+        served.process.terminate()
         assert Audio.join([first, *chunks]).seconds == whole.seconds
-        assert process.wait(60) == 0
+        assert served.process.wait(60) == 0
     assert not psutil.wait_procs(family, 10)[1]
-    assert regions() <= before
+    assert not regions()
     assert not list(tmp_path.glob("affetto*"))
 
 
 def test_triton_stops_when_serve_is_killed(server, tmp_path):
-    before = regions()
-    with serving(tmp_path) as (process, _, _):
-        family = psutil.Process(process.pid).children(recursive=True)
-        process.send_signal(signal.SIGKILL)
+    with serving("--models=dets", TMPDIR=tmp_path) as served:
+        family = psutil.Process(served.process.pid).children(recursive=True)
+        regions = regions_of(family[0].pid)
+        served.process.send_signal(signal.SIGKILL)
     wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
-    assert regions() <= before
+    assert not regions()
 
 
 def test_serve_names_a_taken_port(server):
@@ -152,7 +136,8 @@ def test_serve_names_a_taken_port(server):
 def test_bench_reports_both_sides(server, tmp_path):
     out = tmp_path / "bench.json"
     options = "--streams=1,2", "--seconds=0.6", "--piper", f"--json={out}", f"--url={server.url}"
-    done = affetto("bench", *options)
+    done = affetto("bench", *options, f"--plot={tmp_path}/load.png")
+    assert (tmp_path / "load.png").read_bytes().startswith(b"\x89PNG")
     report = json.loads(out.read_text())
     assert any(name.startswith("piper") for name in report["rows"])
     assert set(report["against_piper"]) == {"first_audio", "throughput"}
@@ -184,4 +169,6 @@ def test_a_wheel_speaks_outside_the_checkout(server, tmp_path):
     command = [venv / "bin/affetto", "say", SENTENCE, "--emotion=happy", "-o", "out.wav"]
     subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
     assert (site / "affetto_repository/dets/1/model.py").is_file()
+    assert (site / "affetto_server/gateway/page/page.js").is_file()
+    assert (site / "affetto_kernels/csrc/gated_attention.cu").is_file()
     assert rate_and_seconds(tmp_path / "out.wav") == (16000, pytest.approx(3.5, abs=1.2))

@@ -1,19 +1,45 @@
 import re
+import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
+from helpers import AFFETTO
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def examples(page, language, server):
+    text = (ROOT / page).read_text().replace("127.0.0.1:8001", server.url)
+    text = text.replace("127.0.0.1:8080", f"127.0.0.1:{server.gateway_port}")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/gateway.md"])
 def test_python_examples_run(server, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    exec(code.replace("127.0.0.1:8001", server.url), {})
-    (saved,) = tmp_path.iterdir()
-    assert saved.stat().st_size > 10_000
+    for code in examples(page, "python", server):
+        exec(code, {})
+    assert max(saved.stat().st_size for saved in tmp_path.iterdir()) > 10_000
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/command-line.md", "docs/text.md", "docs/gateway.md"]
+)
+def test_commands_that_make_audio_run(server, page, tmp_path):
+    (tmp_path / "chapter.txt").write_text("It was a dark night.")
+    lines = "\n".join(examples(page, "sh", server)).replace("\\\n", "").splitlines()
+    commands = [
+        line for line in lines if line.startswith(("affetto say", "affetto convert", "curl"))
+    ]
+    for command in commands:
+        if command.startswith("affetto") and "--url" not in command:
+            command += f" --url {server.url}"
+        typed = command.replace("affetto", shlex.join(AFFETTO), 1) if command[0] == "a" else command
+        subprocess.run(typed, shell=True, check=True, cwd=tmp_path, timeout=120)
+    assert commands
+    assert max(saved.stat().st_size for saved in tmp_path.iterdir()) > 5000
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -5,9 +5,9 @@ import pytest
 from helpers import SENTENCE, assert_same, wav_bytes
 
 from affetto_client import Audio, InvalidArgumentError
-from affetto_training.corpus.features import track_pitch
+from affetto_server.pitch import track_pitch
 from affetto_training.evaluation import prosody
-from affetto_training.evaluation.similarity import SpeakerEncoder
+from affetto_training.evaluation.similarity import Speakers
 
 VOICES = ("slt", "bdl", "kathleen")
 EMOTIONS = ("neutral", "happy", "angry", "sad", "fear", "disgust")
@@ -19,7 +19,7 @@ def speak(client, model="emoq_tts", text=SENTENCE, **options):
 
 @pytest.mark.parametrize("model", ["emoq_tts", "diemo_tts"])
 def test_each_voice_stays_itself_in_every_emotion(client, model):
-    encoder = SpeakerEncoder()
+    encoder = Speakers([]).embed
     other = "Please keep your ticket until you have passed through the gate."
     neutral = [encoder(speak(client, model, other, voice=voice)) for voice in VOICES]
     for index, voice in enumerate(VOICES):

@@ -1,27 +1,30 @@
 import dataclasses
 import json
+import shutil
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 import torch
-from helpers import affetto
 from safetensors.torch import save_file
 from torch import nn
 
-from affetto_client import AffettoError, Client, InvalidArgumentError
+from affetto_client import AffettoError, InvalidArgumentError
+from affetto_export import engine_check
 from affetto_export.cache import cache_key, export_all
-from affetto_export.engines import build_engine, installed_library
-from affetto_export.graphs import Graph, export_graph, verify
-from affetto_export.repository import TEMPLATES, fitted_config, read_config
+from affetto_export.configs import fitted_config, read_config
+from affetto_export.engines import Platform, build_engines
+from affetto_export.exportable import Graph
+from affetto_export.graphs import export_graph, verify
+from affetto_export.precision import mixed
+from affetto_export.repository import TEMPLATES
 from affetto_models.catalogue import bundled, read_header
 from affetto_models.user_cache import cached_folder
-from affetto_server.launcher import running_server
 from affetto_spec.limits import MAX_BATCH
-from affetto_spec.pipelines import PIPELINES, Manifest
+from affetto_spec.pipelines import CONVERTING, SPEAKING, Manifest
 from affetto_spec.stages import Axis, Port, Stage
-from affetto_spec.wire import SPEECH_INPUTS
+from affetto_spec.wire import CONVERSION_INPUTS, SPEECH_INPUTS
 
 
 @pytest.fixture(scope="module")
@@ -30,28 +33,19 @@ def stages():
 
 
 def test_checked_in_configs_match_the_declared_stages(stages):
-    configs = {path.parent.name: read_config(path.parent) for path in TEMPLATES.glob("*/*.pbtxt")}
+    configs = {path.parent.name: read_config(path) for path in TEMPLATES.glob("*/*.pbtxt")}
     graphs = {name for name, config in configs.items() if config.backend == "onnxruntime"}
     assert graphs == {stage.name for stage in stages}
     for stage in stages:
-        assert configs[stage.name] == fitted_config(TEMPLATES / stage.name, stage)
+        assert configs[stage.name] == fitted_config(configs[stage.name], stage)
         assert 1 <= configs[stage.name].max_batch_size <= MAX_BATCH
-        assert configs[stage.name].HasField("dynamic_batching")
-    for name in (pipeline + suffix for pipeline in PIPELINES for suffix in ("", "_stream")):
+        assert configs[stage.name].HasField(
+            "sequence_batching" if stage.states else "dynamic_batching"
+        )
+    for name in (pipeline + suffix for pipeline in SPEAKING for suffix in ("", "_stream")):
         assert [tensor.name for tensor in configs[name].input] == list(SPEECH_INPUTS)
-
-
-def test_every_stage_builds_an_engine_and_the_repository_serves(stages, tmp_path):
-    folder = tmp_path / "repository"
-    done = affetto("export", "--target=tensorrt", "-o", folder)
-    assert done.returncode == 0, done.stderr
-    for stage in stages:
-        assert (folder / stage.name / "1/model.plan").stat().st_size > 100_000
-    with running_server(folder) as server, Client(server.url) as client:
-        assert client.synthesize("Hello.").seconds > 0.2
-    again = affetto("export", "-o", folder)
-    assert again.returncode == 2
-    assert "already exists" in again.stderr
+    for name in CONVERTING:
+        assert [tensor.name for tensor in configs[name].input] == list(CONVERSION_INPUTS)
 
 
 class Upsampler(nn.Module):
@@ -91,9 +85,38 @@ def test_a_graph_that_differs_from_pytorch_is_refused(upsampler):
 
 
 def test_a_profile_that_the_graph_cannot_run_fails_the_build(upsampler, tmp_path):
+    (tmp_path / "up/1").mkdir(parents=True)
+    shutil.copy(upsampler[1], tmp_path / "up/1/model.onnx")
     too_short = dataclasses.replace(UPSAMPLER, lengths=(-6, 9, 40))
     with pytest.raises(AffettoError, match="cannot build"):
-        build_engine(installed_library(), too_short, upsampler[1], tmp_path / "model.plan")
+        build_engines(tmp_path, [too_short], Platform.find(), "fp32")
+    assert not (tmp_path / "up/1/model.plan").exists()
+
+
+def test_a_plan_is_rebuilt_only_when_it_is_stale(upsampler, tmp_path):
+    (tmp_path / "up/1").mkdir(parents=True)
+    shutil.copy(upsampler[1], tmp_path / "up/1/model.onnx")
+    here, stamp = Platform.find(), tmp_path / "up/1/plan.json"
+    assert build_engines(tmp_path, [UPSAMPLER], here, "mixed") == ["up"]
+    assert build_engines(tmp_path, [UPSAMPLER], here, "mixed") == []
+    for changed in ({"gpu": "another"}, {"version": "0.1"}):
+        stamp.write_text(json.dumps(json.loads(stamp.read_text()) | changed, indent=1))
+        assert build_engines(tmp_path, [UPSAMPLER], here, "mixed") == ["up"]
+
+
+def test_the_engine_check_refuses_nan_and_drift(upsampler):
+    run = engine_check.in_onnx_runtime(upsampler[1])
+    engine_check.check(UPSAMPLER, upsampler[1], run, "fp32")
+    for factor, cause in ((np.nan, "NaN"), (1.05, "drifts")):
+        with pytest.raises(AffettoError, match=cause):
+            engine_check.check(
+                UPSAMPLER, upsampler[1], lambda x, k=factor: {"Y": run(x)["Y"] * k}, "mixed"
+            )
+
+
+def test_mixed_precision_really_rounds_in_onnx_runtime(upsampler):
+    run = engine_check.in_onnx_runtime(mixed(onnx.load(upsampler[1])).SerializeToString())
+    assert not np.isfinite(run({"X": np.full((1, 4, 10), 1e6, np.float32)})["Y"]).all()
 
 
 def test_the_cache_fills_once_and_never_shows_half_an_entry(tmp_path, monkeypatch):

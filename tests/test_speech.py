@@ -8,10 +8,10 @@ from helpers import SENTENCE, assert_same, counts
 
 from affetto_client import Audio, InvalidArgumentError
 from affetto_spec.limits import MAX_TEXT_CHARACTERS
-from affetto_spec.pipelines import PIPELINES
+from affetto_spec.pipelines import SPEAKING
 from affetto_training.prompts import HELD_OUT, read_prompts
 
-pytestmark = pytest.mark.parametrize("model", PIPELINES)
+pytestmark = pytest.mark.parametrize("model", SPEAKING)
 SENTENCES = read_prompts(HELD_OUT)
 
 
@@ -102,7 +102,10 @@ def test_five_thousand_characters_are_spoken_in_full(client, judges, model):
         ("a" * (MAX_TEXT_CHARACTERS + 1), {}, f"limit is {MAX_TEXT_CHARACTERS}"),
         ("777777777 " * 999, {}, "phonemes"),
         (b"caf\xe9", {}, "not UTF-8"),
-        ("<speak>Hello</speak>", {}, "SSML"),
+        ("<speak>Hello", {}, "not well formed"),
+        ("Hello", {"format": "wma"}, "FORMAT"),
+        ("Hello", {"output_rate": 0}, "OUTPUT_RATE"),
+        ("Hello", {"format": "mp3", "output_rate": 12345}, "12345 Hz"),
         ("\u4f60\u597d", {}, "Latin"),
         ("Hello", {"voice": "nobody"}, "VOICE 'nobody' is unknown"),
         ("Hello", {"speed": 0.49}, "SPEED"),

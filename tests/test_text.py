@@ -4,6 +4,7 @@ import pytest
 
 from affetto_client import InvalidArgumentError
 from affetto_server.noise import BLOCK, Purpose, noise
+from affetto_server.reading.script import read_script
 from affetto_server.text import Phonemizer
 from affetto_training.corpus.phonemes import ID, phoneme_ids
 
@@ -57,11 +58,11 @@ def test_sentences_are_segments_with_pauses_between(phonemizer):
 
 def test_tokens_find_their_words_through_joins_and_expansions(phonemizer):
     text = "Out of the 25 - she chose fish. Goodbye"
-    segments = phonemizer.with_words(text, phonemizer.segments(text))
+    segments = phonemizer.read(read_script(text, in_english=False).passages, locate=True)
     words = {}
     for segment in segments:
         for token, word in zip(segment.ids, segment.words, strict=True):
-            words[word] = words.get(word, "") + SYMBOL[token]
+            words[word.word] = words.get(word.word, "") + SYMBOL[token]
     assert "w" in words[3]
     assert "v" in words[3]
     assert "z" in words[6]

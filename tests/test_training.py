@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pytest
 import torch
+import transformers
 from helpers import SENTENCE, affetto, assert_same, wav_bytes
 from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
 from piper.train.vits.models import SynthesizerTrn
@@ -14,6 +15,10 @@ from torch.nn.functional import pad
 from affetto_cli.main import main
 from affetto_cli.serving import scratch_repository
 from affetto_client import Audio, Client, InvalidArgumentError
+from affetto_export.exportable import example_inputs
+from affetto_export.pipelines import diff_emotion_vc as emotion_export
+from affetto_export.pipelines import dualvc as dualvc_export
+from affetto_models.catalogue import bundled
 from affetto_models.dets.model import Dets
 from affetto_server.launcher import running_server
 from affetto_training.prompts import HELD_OUT, read_prompts
@@ -151,6 +156,32 @@ def test_the_mel_recipes(corpus, recording, tmp_path):
             assert_same(Audio.join(client.stream(SENTENCE, **options)).samples, whole.samples)
 
 
+def test_the_conversion_recipes(corpus, tmp_path):
+    """Their graphs take minutes to export, and are the bundled ones' but for the weights."""
+    dualvc = train("dualvc", tmp_path / "a", "--corpus", corpus)
+    assert_fell(tmp_path / "a", "voicing", "phonemes", "draft", "cpc")
+    config = transformers.HubertConfig(
+        hidden_size=32,
+        num_hidden_layers=3,
+        num_attention_heads=2,
+        intermediate_size=32,
+        conv_dim=(8,) * 7,
+    )
+    transformers.HubertModel(config).save_pretrained(tmp_path / "hubert")
+    options = "--corpus", corpus, "--hub", tmp_path / "hubert", "--layers", 2, 1
+    emotional = train("diff_emotion_vc", tmp_path / "b", *options)
+    assert_fell(tmp_path / "b", "draft", "speaker")
+    exportables = dualvc_export.load(dualvc, bundled("hifigan")), emotion_export.load(emotional)
+    assert list(exportables[0].manifest.voices) == ["ann", "bob"]
+    assert exportables[1].manifest.geometry["hub_width"] == 32
+    for graph in (graph for exportable in exportables for graph in exportable.graphs):
+        outputs = graph.module(*example_inputs(graph.stage, 2, 8))
+        assert [x.shape for x in outputs] == [
+            port.shape(2, 8) for port in graph.stage.graph_outputs
+        ]
+        assert all(x.isfinite().all() for x in outputs)
+
+
 def test_evaluating_the_mel_models(server, corpus, tmp_path):
     manifest = (corpus / "manifest.tsv").read_text().replace("\tbob\t", "\tbdl\t")
     (corpus / "renamed.tsv").write_text(manifest)
@@ -166,6 +197,16 @@ def test_evaluating_the_mel_models(server, corpus, tmp_path):
     report = evaluate("emoq_tts", "--sentences=line.txt", "--figure=out.png")
     assert report["rows"]["angry"]["pitch_semitones"] > 1
     assert report["judge_on_unseen_actors"]["judge_percent"] > 25
+    (corpus / "renamed.tsv").write_text(
+        manifest
+        + "".join(
+            f"\nann-neutral-0.wav\t{name}\tneutral\ttest\t{read_prompts(HELD_OUT)[0]}"
+            for name in ("slt",)
+        )
+    )
+    rows = evaluate("dualvc")["rows"]
+    assert rows["dualvc_stream"]["like_target"] > rows["sources"]["like_target"]
+    assert evaluate("diff_emotion_vc")["rows"]["angry"]["pitch_semitones"] > 0
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 

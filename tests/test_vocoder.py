@@ -6,10 +6,10 @@ from helpers import assert_same
 
 from affetto_client import Audio
 from affetto_models.vocoder.model import SIZES, Vocoder, limit
+from affetto_server.pitch import track_pitch
 from affetto_spec import mel
 from affetto_spec.hifigan import BEHIND_FRAMES
 from affetto_training import spectral
-from affetto_training.corpus.features import track_pitch
 from affetto_training.evaluation.vocoder import resynthesise
 
 HOP, FRAMES = mel.HOP_SAMPLES, 12

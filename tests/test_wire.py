@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import SENTENCE, tensors
+from helpers import SENTENCE, metric, tensors
 from tritonclient.grpc import InferenceServerClient, InferenceServerException
 
 ROOT = Path(__file__).parents[1]
@@ -65,7 +65,7 @@ def test_many_stream_errors_with_the_header_do_not_crash_triton(server, stock):
         error = next(stream(stock, "", {"triton_grpc_error": "true"}))
         assert error.status() == "StatusCode.INVALID_ARGUMENT"
         stock.stop_stream(cancel_requests=True)
-    assert server.process.poll() is None
+    assert metric(server.metrics_port, "affetto_requests_total", outcome="invalid") >= 150
 
 
 def test_grpcs_default_receive_limit_refuses_long_audio(server):

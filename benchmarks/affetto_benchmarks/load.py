@@ -3,13 +3,16 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from affetto_benchmarks.view import View
 from affetto_client import AffettoError, AsyncClient
+from affetto_spec.wire import STREAM_SUFFIX
 
 SENTENCE = (
     "The committee met on a rainy morning to decide whether the old harbour bridge "
@@ -41,8 +44,8 @@ class Measurement:
             "requests": len(self.first_audio_s),
             "errors": dict(self.errors),
             "audio_s_per_s": self.throughput,
-            "first_audio_ms": _percentiles(self.first_audio_s),
-            "between_chunks_ms": _percentiles(self.between_chunks_s),
+            "first_audio_ms": percentiles_ms(self.first_audio_s),
+            "between_chunks_ms": percentiles_ms(self.between_chunks_s),
         }
 
     @property
@@ -50,11 +53,19 @@ class Measurement:
         return self.audio_s / self.wall_s
 
 
-def _percentiles(seconds: Sequence[float]) -> dict[str, float]:
+def percentiles_ms(seconds: Sequence[float]) -> dict[str, float]:
     return {f"p{p}": 1000 * float(np.percentile(seconds, p)) for p in PERCENTILES if seconds}
 
 
-def drive(url: str, model: str, text: str, streams: int, seconds: float, into: Measurement) -> None:
+def drive(
+    connection: Mapping[str, Any],
+    model: str,
+    text: str,
+    streams: int,
+    seconds: float,
+    into: Measurement,
+    view: View,
+) -> None:
     """Start requests for `seconds`, and count the time that the last ones take to finish."""
 
     async def one_stream(client: AsyncClient, until: float) -> None:
@@ -66,12 +77,14 @@ def drive(url: str, model: str, text: str, streams: int, seconds: float, into: M
                     audio_s += chunk.seconds
             except AffettoError as error:
                 into.errors[error.status] += 1
+                view.record(model + STREAM_SUFFIX, error.status)
                 await asyncio.sleep(PAUSE_AFTER_ERROR_S)
             else:
                 into.record(started, arrivals, audio_s)
+                view.record(model + STREAM_SUFFIX, "OK", arrivals[0] - started)
 
     async def all_streams() -> None:
-        async with AsyncClient(url) as client:
+        async with AsyncClient(**connection, retries=0) as client:
             await client.is_ready()  # Connects before the clock starts.
             started = time.perf_counter()
             await asyncio.gather(*(one_stream(client, started + seconds) for _ in range(streams)))

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from statistics import median
 from typing import Any
 
 from affetto_benchmarks.load import Measurement, drive
+from affetto_benchmarks.view import View
 from affetto_client import Audio, Client
 
 log = logging.getLogger(__name__)
@@ -19,16 +20,23 @@ ROUNDS = 3
 
 
 def run_benchmark(
-    url: str, model: str, text: str, streams: Sequence[int], seconds: float, piper: Path | None
+    connection: Mapping[str, Any],
+    model: str,
+    text: str,
+    streams: Sequence[int],
+    seconds: float,
+    piper: Path | None,
+    view: View,
 ) -> dict[str, Any]:
-    with Client(url) as client:
+    with Client(**connection) as client:
         # Warms the server, and reports bad input as itself in place of a count of errors.
         Audio.join(client.stream(text, model=model))
     ours = {count: Measurement() for count in streams}
     theirs: dict[str, Measurement] = {}
     with ExitStack() as stack:
         turns: list[Callable[[float], None]] = [
-            partial(drive, url, model, text, count, into=into) for count, into in ours.items()
+            partial(drive, connection, model, text, count, into=into, view=view)
+            for count, into in ours.items()
         ]
         if piper:
             from affetto_benchmarks.piper_peer import PiperPool, arrangements
@@ -41,11 +49,11 @@ def run_benchmark(
             log.info("Round %d of %d", number, ROUNDS)
             for turn in turns:
                 turn(seconds / ROUNDS)
-    rows = {f"{model}, {count} at once": into for count, into in ours.items()} | theirs
+    rows = {f"{model}, {n} at once": {"streams": n, **into.summary()} for n, into in ours.items()}
     report: dict[str, Any] = {
         "cores": len(os.sched_getaffinity(0)),
         "text": text,
-        "rows": {name: measurement.summary() for name, measurement in rows.items()},
+        "rows": rows | {name: measurement.summary() for name, measurement in theirs.items()},
     }
     if theirs and any(measurement.first_audio_s for measurement in ours.values()):
         (our_wait_s, our_rate), (wait_s, rate) = _best(ours), _best(theirs)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NoReturn
 
-from affetto_cli import building, measuring, serving, speaking
-from affetto_spec.limits import MAX_SPEED, MIN_SPEED
-from affetto_spec.pipelines import MODELS, PIPELINES
+from affetto_cli import building, converting, measuring, serving, speaking
+from affetto_spec.limits import MAX_REQUESTS, MAX_SPEED, MIN_SPEED
+from affetto_spec.pipelines import CONVERTING, MODELS, PIPELINES, SPEAKING
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,6 +25,12 @@ def _positive(text: str) -> float:
 def _count(text: str) -> int:
     if not text.strip().isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _capacity(text: str) -> int:
+    if _count(text) > MAX_REQUESTS:
+        raise argparse.ArgumentTypeError(f"{text} is over the limit of {MAX_REQUESTS}")
     return int(text)
 
 
@@ -65,6 +71,14 @@ def parser() -> argparse.ArgumentParser:
         group = sub.add_mutually_exclusive_group()
         group.add_argument("--url", metavar="HOST:PORT", help="default: start a private server")
         add_checkpoints(group)
+        sub.add_argument("--tls", action="store_true", help="the server at --url uses TLS")
+        add_credentials(sub)
+
+    def add_credentials(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument("--token-file", type=Path, metavar="FILE", help="default: $AFFETTO_TOKEN")
+        sub.add_argument(
+            "--tls-ca", type=Path, metavar="PEM", help="what signed the server's certificate"
+        )
 
     def add_models(sub: argparse.ArgumentParser) -> None:
         sub.add_argument("--models", type=_pipelines, metavar="A,B", help="default: all")
@@ -84,14 +98,33 @@ def parser() -> argparse.ArgumentParser:
     sub = command(speaking.say)
     sub.add_argument("text", help="what to say; - reads standard input")
     sub.add_argument("-o", "--output", type=Path, required=True, help="its extension is its format")
-    sub.add_argument("--model", choices=PIPELINES, help="default: the one that the options need")
+    sub.add_argument("--model", choices=SPEAKING, help="default: the one that the options need")
     sub.add_argument("--voice", help="see `affetto voices`")
     sub.add_argument("--emotion", help="such as happy, angry or sad")
     sub.add_argument(
         "--intensity", type=_numbers, metavar="X[,Y...]", help="0 to 1; one, or one for each word"
     )
     sub.add_argument("--reference", type=Path, metavar="AUDIO", help="take the emotion from this")
+    sub.add_argument("--subtitles", type=Path, metavar="FILE", help="also write .srt or .vtt")
+    sub.add_argument("--output-rate", type=_count, metavar="HZ", help="default: the model's")
     sub.add_argument("--speed", type=float, help=f"{MIN_SPEED} to {MAX_SPEED}")
+    sub.add_argument("--seed", type=int, help="the same seed gives the same audio")
+    add_server_choice(sub)
+
+    sub = command(converting.convert)
+    sub.add_argument("audio", type=Path, help="a file; - reads one, or with --stream raw samples")
+    sub.add_argument("-o", "--output", type=Path, required=True, help="- writes raw samples")
+    sub.add_argument("--model", choices=CONVERTING, help="default: the one that the options need")
+    sub.add_argument("--voice", help="dualvc: see `affetto voices`")
+    sub.add_argument("--stream", action="store_true", help="dualvc: convert as the audio arrives")
+    sub.add_argument(
+        "--rate", type=_count, help="of raw samples on standard input (default: 16000)"
+    )
+    sub.add_argument("--reference", type=Path, metavar="AUDIO", help="take the emotion from this")
+    sub.add_argument("--emotion", help="in place of --reference")
+    sub.add_argument("--intensity", type=float, help="of --emotion, 0 to 1")
+    sub.add_argument("--output-rate", type=_count, metavar="HZ", help="default: 16000")
+    sub.add_argument("--steps", type=int, help="of the diffusion sampler")
     sub.add_argument("--seed", type=int, help="the same seed gives the same audio")
     add_server_choice(sub)
 
@@ -105,13 +138,31 @@ def parser() -> argparse.ArgumentParser:
     add_checkpoints(sub)
     sub.add_argument("--repository", type=Path, help="serve a folder from `affetto export`")
     sub.add_argument("--host", default="127.0.0.1")
-    sub.add_argument("--http-port", type=int, default=8000, help="0 leaves it closed")
+    sub.add_argument("--http-port", type=int, help="default: 8000; 0 leaves it closed")
     sub.add_argument("--grpc-port", type=int, default=8001, help="0 takes a free one")
     sub.add_argument("--metrics-port", type=int, default=8002, help="0 leaves it closed")
+    sub.add_argument("--gateway-port", type=int, default=8080, help="0 leaves it closed")
+    sub.add_argument("--max-requests", type=_capacity, metavar="N", help="at once, for each model")
+    sub.add_argument(
+        "--target",
+        choices=("onnx", "tensorrt"),
+        default="onnx",
+        help="tensorrt: in NVIDIA's container",
+    )
+    add_credentials(sub)
+    sub.add_argument("--tls-cert", type=Path, metavar="PEM")
+    sub.add_argument("--tls-key", type=Path, metavar="PEM")
+    sub.add_argument(
+        "--allow-anonymous", action="store_true", help="listen beyond loopback with no token"
+    )
 
     sub = command(building.export)
     sub.add_argument("-o", "--output", type=Path, required=True, help="a new or empty folder")
     sub.add_argument("--target", choices=("onnx", "tensorrt"), default="onnx")
+    sub.add_argument("--precision", choices=("mixed", "fp32"), help="of engines (default: mixed)")
+    sub.add_argument(
+        "--refresh", action="store_true", help="only rebuild the stale engines of an earlier export"
+    )
     add_models(sub)
     add_checkpoints(sub)
 
@@ -134,6 +185,20 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--seed", type=int, default=0)
     sub.add_argument("--voice", help="dets: a Piper voice's hub name or .onnx file")
     sub.add_argument("--speaker", type=int, help="dets: which of that voice's speakers")
+    sub.add_argument("--hub", metavar="MODEL", help="diff_emotion_vc: where features come from")
+    sub.add_argument(
+        "--layers",
+        type=_count,
+        nargs=2,
+        metavar=("CONTENT", "EMOTION"),
+        help="diff_emotion_vc: of that model (default: 4 3)",
+    )
+    sub.add_argument(
+        "--no-orthogonality",
+        action="store_true",
+        default=None,
+        help="diff_emotion_vc: leave that loss out",
+    )
 
     sub = command(measuring.evaluate)
     sub.add_argument("--sentences", type=Path, metavar="FILE", help="default: 50 held-out ones")
@@ -147,11 +212,23 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "--streams",
         type=lambda text: [_count(part) for part in text.split(",")],
-        default=[1, 4, 16],
         metavar="N,M",
         help="concurrent streams to try (default: 1,4,16)",
     )
-    sub.add_argument("--seconds", type=_positive, default=15.0, help="for each row")
+    sub.add_argument(
+        "--seconds", type=_positive, default=15.0, help="for each row, or of the whole load"
+    )
     sub.add_argument("--text", help="default: a sentence of 20 words")
+    kind = sub.add_mutually_exclusive_group()
+    kind.add_argument("--overload", type=_positive, metavar="X", help="send X times the capacity")
+    kind.add_argument("--soak", action="store_true", help="call every model, and watch memory")
+    kind.add_argument(
+        "--whole", action="store_true", help="convert 6, 60 and 600 s, up to --seconds"
+    )
+    sub.add_argument("--plot", type=Path, metavar="PNG", help="draw latency against load")
+    sub.add_argument(
+        "--prometheus-port", type=_count, metavar="PORT", help="expose this side's view"
+    )
+    sub.add_argument("--chunk-ms", type=_positive, help="dualvc: default 160")
     add_measuring(sub, PIPELINES)
     return root

@@ -4,13 +4,24 @@ import importlib
 from argparse import Namespace
 from pathlib import Path
 
+from affetto_spec.errors import InvalidArgumentError
+
 
 def export(arguments: Namespace) -> None:
     """Write a Triton model repository."""
-    from affetto_export.repository import write_repository
+    from affetto_export.engines import Platform, build_engines
+    from affetto_export.repository import stages_in, write_repository
 
-    engines = arguments.target == "tensorrt"
-    write_repository(arguments.output, arguments.models, arguments.checkpoint, engines)
+    if arguments.target != "tensorrt" and (arguments.precision or arguments.refresh):
+        raise InvalidArgumentError("--precision and --refresh are for --target tensorrt")
+    if arguments.refresh and (arguments.models or arguments.checkpoint):
+        raise InvalidArgumentError("--refresh keeps the graphs: drop --models and --checkpoint")
+    platform = Platform.find() if arguments.target == "tensorrt" else None
+    if not arguments.refresh:
+        write_repository(arguments.output, arguments.models, arguments.checkpoint)
+    if platform:
+        stages = stages_in(arguments.output)
+        build_engines(arguments.output, stages, platform, arguments.precision or "mixed")
     print(arguments.output)
 
 
@@ -18,20 +29,13 @@ def train(arguments: Namespace) -> None:
     """Train a model, or continue an interrupted run."""
     import torch
 
-    from affetto_training.job import Job
+    from affetto_training.job import OPTIONS, Job
     from affetto_training.trainer import Budget, Trainer
 
     recipe = importlib.import_module(f"affetto_training.{arguments.recipe}.recipe")
     run = arguments.run or Path("runs", arguments.recipe)
     checkpoint = run / f"{arguments.recipe}.safetensors"
-    job = Job(
-        arguments.corpus,
-        checkpoint,
-        arguments.size,
-        arguments.init,
-        arguments.voice,
-        arguments.speaker,
-    )
+    job = Job(arguments.corpus, checkpoint, **{name: vars(arguments)[name] for name in OPTIONS})
     device = arguments.device or ("cuda" if torch.cuda.is_available() else "cpu")
     budget = Budget(arguments.minutes, arguments.steps)
     recipe.train(job, Trainer(run, budget, device, arguments.seed))

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from affetto_cli.arguments import parser
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 
-EXTRAS = {"train": "train", "evaluate": "train"}
+EXTRAS = {"train": "train", "evaluate": "train", "bench": "server,bench"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     logging.basicConfig(format="%(message)s")
-    for package in ("benchmarks", "cli", "export", "training"):
+    for package in ("benchmarks", "cli", "export", "server", "training"):
         logging.getLogger(f"affetto_{package}").setLevel(logging.INFO)
     # Unwind as for Ctrl-C, so that servers stop and scratch files go; nohup still holds.
     for number in (signal.SIGTERM, signal.SIGHUP):

@@ -2,7 +2,9 @@
 
 from affetto_client.aio import AsyncClient
 from affetto_client.audio import Audio
-from affetto_client.messages import Catalogue, SpeechOptions
+from affetto_client.connection import Tls
+from affetto_client.live import AsyncLiveConversion, LiveConversion
+from affetto_client.messages import Catalogue, ConversionOptions, SpeechOptions
 from affetto_client.sync import Client
 from affetto_spec.errors import (
     AffettoError,
@@ -10,19 +12,25 @@ from affetto_spec.errors import (
     DeadlineExceededError,
     InvalidArgumentError,
     NotFoundError,
+    UnauthenticatedError,
     UnavailableError,
 )
 
 __all__ = [
     "AffettoError",
     "AsyncClient",
+    "AsyncLiveConversion",
     "Audio",
     "CancelledError",
     "Catalogue",
     "Client",
+    "ConversionOptions",
     "DeadlineExceededError",
     "InvalidArgumentError",
+    "LiveConversion",
     "NotFoundError",
     "SpeechOptions",
+    "Tls",
+    "UnauthenticatedError",
     "UnavailableError",
 ]

@@ -1,5 +1,6 @@
 """The asyncio client."""
 
+import asyncio
 from collections.abc import AsyncGenerator
 from typing import Self, Unpack
 
@@ -8,17 +9,27 @@ from tritonclient.grpc import service_pb2, service_pb2_grpc
 
 from affetto_client import messages
 from affetto_client.audio import Audio
+from affetto_client.connection import DEFAULT_RETRIES, Attempts, Tls, headers, open_channel
+from affetto_client.live import AsyncLiveConversion
 from affetto_client.messages import DEFAULT_MODEL, DEFAULT_TIMEOUT_S, DEFAULT_URL, SpeechOptions
-from affetto_spec.errors import UnavailableError
+from affetto_spec.errors import AffettoError, UnavailableError
+from affetto_spec.mel import SAMPLE_RATE
 from affetto_spec.wire import STREAM_SUFFIX
 
 
 class AsyncClient:
     """`Client` for asyncio. Create it inside the event loop that uses it."""
 
-    def __init__(self, url: str = DEFAULT_URL) -> None:
-        self.url = url
-        self._channel = grpc.aio.insecure_channel(url, messages.CHANNEL_OPTIONS)
+    def __init__(
+        self,
+        url: str = DEFAULT_URL,
+        *,
+        token: str | None = None,
+        tls: Tls | None = None,
+        retries: int = DEFAULT_RETRIES,
+    ) -> None:
+        self.url, self._headers, self._retries = url, headers(token), retries
+        self._channel = open_channel(grpc.aio, url, tls)
         self._stub = service_pb2_grpc.GRPCInferenceServiceStub(self._channel)
 
     async def synthesize(
@@ -30,8 +41,7 @@ class AsyncClient:
         **options: Unpack[SpeechOptions],
     ) -> Audio:
         request = messages.speech_request(model, text, options)
-        with messages.typed_errors(self.url):
-            return messages.read_audio(await self._stub.ModelInfer(request, timeout=timeout_s))
+        return messages.read_audio(await self._infer(request, timeout_s))
 
     async def stream(
         self,
@@ -43,22 +53,54 @@ class AsyncClient:
     ) -> AsyncGenerator[Audio, None]:
         """Yield audio as it is made. Closing the generator cancels the rest."""
         request = messages.speech_request(model + STREAM_SUFFIX, text, options)
-        call = self._stub.ModelStreamInfer(iter([request]), timeout=timeout_s)
-        try:
-            with messages.typed_errors(self.url):
-                async for message in call:
-                    audio, last = messages.read_chunk(message)
-                    yield audio
-                    if last:
-                        return
-            raise UnavailableError(f"{self.url}: the stream ended before its last chunk")
-        finally:
-            call.cancel()
+        attempts = Attempts(self._retries, timeout_s)
+        while True:
+            messages.set_deadline(request, left_s := attempts.remaining_s)
+            call = self._stub.ModelStreamInfer(
+                iter([request]), timeout=left_s, metadata=self._headers
+            )
+            try:
+                with messages.typed_errors(self.url):
+                    async for message in call:
+                        audio, last = messages.read_chunk(message)
+                        attempts.retries = 0  # Another try would say the start again.
+                        yield audio
+                        if last:
+                            return
+                raise UnavailableError(f"{self.url}: the stream ended before its last chunk")
+            except AffettoError as error:
+                await asyncio.sleep(attempts.backoff_s(error))
+            finally:
+                call.cancel()
+
+    async def convert(
+        self,
+        source: bytes,
+        *,
+        model: str = messages.DEFAULT_CONVERTER,
+        timeout_s: float = DEFAULT_TIMEOUT_S,
+        **options: Unpack[messages.ConversionOptions],
+    ) -> Audio:
+        """`source` is the contents of an audio file."""
+        request = messages.conversion_request(model, source, options)
+        return messages.read_audio(await self._infer(request, timeout_s))
+
+    def live(
+        self,
+        *,
+        voice: str | None = None,
+        sample_rate: int = SAMPLE_RATE,
+        output_rate: int | None = None,
+        timeout_s: float = messages.DEFAULT_CHUNK_TIMEOUT_S,
+    ) -> AsyncLiveConversion:
+        """Open a live conversion of samples at `sample_rate`. The timeout is for each chunk."""
+        opening = {"VOICE": voice, "OUTPUT_RATE": output_rate}
+        return AsyncLiveConversion(
+            self._stub, self._headers, self.url, opening, sample_rate, timeout_s
+        )
 
     async def voices(self, timeout_s: float = 10.0) -> messages.Catalogue:
-        with messages.typed_errors(self.url):
-            response = await self._stub.ModelInfer(messages.voices_request(), timeout=timeout_s)
-        return messages.read_catalogue(response)
+        return messages.read_catalogue(await self._infer(messages.voices_request(), timeout_s))
 
     async def is_ready(self, timeout_s: float = 1.0) -> bool:
         try:
@@ -66,6 +108,18 @@ class AsyncClient:
             return bool((await self._stub.ServerReady(request, timeout=timeout_s)).ready)
         except grpc.RpcError:
             return False
+
+    async def _infer(self, request: messages.Message, timeout_s: float) -> messages.Message:
+        attempts = Attempts(self._retries, timeout_s)
+        while True:
+            messages.set_deadline(request, left_s := attempts.remaining_s)
+            try:
+                with messages.typed_errors(self.url):
+                    return await self._stub.ModelInfer(
+                        request, timeout=left_s, metadata=self._headers
+                    )
+            except AffettoError as error:
+                await asyncio.sleep(attempts.backoff_s(error))
 
     async def close(self) -> None:
         await self._channel.close()

@@ -2,25 +2,20 @@
 
 import io
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from affetto_client.encoding import EXTENSIONS, Encoder
+from affetto_client.resampling import Resampler
+from affetto_spec.arrays import limit
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import check_writable, replacing
+from affetto_spec.wire import Word
 
-# Extension: container, codec, and the one rate to use where the codec does not take all.
-FORMATS = {
-    ".wav": ("wav", "pcm_s16le", None),
-    ".flac": ("flac", "flac", None),
-    ".mp3": ("mp3", "libmp3lame", None),
-    ".ogg": ("ogg", "libopus", 48_000),
-    ".opus": ("ogg", "libopus", 48_000),
-    ".m4a": ("ipod", "aac", None),
-}
 # Playlists and the like, which would make FFmpeg open other files or URLs, are left out.
 READ_FORMATS = "wav,w64,aiff,caf,flac,mp3,aac,ogg,mov,matroska"
 
@@ -28,17 +23,28 @@ READ_FORMATS = "wav,w64,aiff,caf,flac,mp3,aac,ogg,mov,matroska"
 @dataclass(frozen=True, eq=False)
 class Audio:
     samples: NDArray[np.float32]
-    """Mono, from -1 to 1."""
+    """Mono, from -1 to 1; empty if a `format` was asked for."""
     sample_rate: int
+    encoded: bytes = b""
+    words: Sequence[Word] = ()
 
     @property
     def seconds(self) -> float:
         return len(self.samples) / self.sample_rate
 
+    def pcm16(self) -> bytes:
+        """Raw little-endian 16-bit samples."""
+        return bytes((self.samples * 2**15).round().clip(-(2**15), 2**15 - 1).astype("<i2"))
+
     @classmethod
     def join(cls, chunks: Iterable["Audio"]) -> "Audio":
         pieces = list(chunks)
-        return cls(np.concatenate([piece.samples for piece in pieces]), pieces[0].sample_rate)
+        return cls(
+            np.concatenate([piece.samples for piece in pieces]),
+            pieces[0].sample_rate,
+            b"".join(piece.encoded for piece in pieces),
+            [word for piece in pieces for word in piece.words],
+        )
 
     @classmethod
     def decode(cls, data: bytes, sample_rate: int, name: str, max_seconds: float) -> "Audio":
@@ -68,29 +74,22 @@ class Audio:
             raise InvalidArgumentError(f"{name} has samples that are NaN or infinite")
         return cls(samples, sample_rate)
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, rate: int | None = None) -> None:
         """Write the format that the extension names. A failure leaves an existing file whole."""
-        import av  # Here, so that programs which only stream do not load FFmpeg.
-
-        path = Path(path)
-        check_output(path)
-        container_name, codec, rate = FORMATS[path.suffix.lower()]
-        frame = av.AudioFrame.from_ndarray(self.samples.clip(-1, 1)[None], "flt", "mono")
-        frame.sample_rate, frame.pts = self.sample_rate, 0
-        with (
-            replacing(path) as scratch,
-            scratch.open("wb") as file,
-            av.open(file, "w", container_name) as container,
-        ):
-            stream = container.add_stream(codec, rate or self.sample_rate, layout="mono")
-            assert isinstance(stream, av.AudioStream)
-            if stream.rate not in (stream.codec_context.codec.audio_rates or [stream.rate]):
-                raise InvalidArgumentError(f"{path.suffix} cannot hold audio at {stream.rate} Hz")
-            container.mux([*stream.encode(frame), *stream.encode(None)])
+        check_output(path := Path(path))
+        if self.encoded:
+            raise InvalidArgumentError("this audio is already encoded; write `encoded` to the file")
+        kind = EXTENSIONS[path.suffix.lower()]
+        samples, rate = self.samples, rate or kind.default_rate or self.sample_rate
+        if rate != self.sample_rate:
+            samples = limit(Resampler(self.sample_rate, rate).push(samples, last=True))
+        data = Encoder(kind, rate, streamed=False).push(samples, last=True)
+        with replacing(path) as scratch:
+            scratch.write_bytes(data)
 
 
 def check_output(path: Path) -> None:
     """Raise what `Audio.save` would, before any audio is made."""
-    if path.suffix.lower() not in FORMATS:
-        raise InvalidArgumentError(f"{path} must end in one of {', '.join(FORMATS)}")
+    if path.suffix.lower() not in EXTENSIONS:
+        raise InvalidArgumentError(f"{path} must end in one of {', '.join(EXTENSIONS)}")
     check_writable(path)

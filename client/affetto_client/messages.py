@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypedDict
 
@@ -11,35 +11,58 @@ import numpy as np
 from tritonclient.grpc import service_pb2
 
 from affetto_client.audio import Audio
-from affetto_spec.errors import AffettoError, InvalidArgumentError, NotFoundError, error_for
-from affetto_spec.wire import AUDIO, CATALOGUE, SAMPLE_RATE, SPEECH_INPUTS, VOICES_MODEL
+from affetto_spec.errors import (
+    AffettoError,
+    InvalidArgumentError,
+    NotFoundError,
+    UnauthenticatedError,
+    UnavailableError,
+    error_for,
+)
+from affetto_spec.wire import (
+    AUDIO,
+    CATALOGUE,
+    CONVERSION_INPUTS,
+    DEADLINE_PARAMETER,
+    ENCODED,
+    INPUT_TYPES,
+    SAMPLE_RATE,
+    SPEECH_INPUTS,
+    VOICES_MODEL,
+    WORDS,
+)
 
 Message = Any
 
 DEFAULT_URL = "127.0.0.1:8001"
-DEFAULT_MODEL = "dets"
-DEFAULT_TIMEOUT_S = 300.0
-CHANNEL_OPTIONS = (
-    # gRPC's default of 4 MB is under a minute of speech.
-    ("grpc.max_receive_message_length", -1),
-    # A proxy set for the web would otherwise be sent the text, even for a local server.
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 200),
-)
+DEFAULT_MODEL, DEFAULT_CONVERTER = "dets", "dualvc"
+DEFAULT_TIMEOUT_S, DEFAULT_CHUNK_TIMEOUT_S = 300.0, 30.0
 
 
-class SpeechOptions(TypedDict, total=False):
+class _Options(TypedDict, total=False):
     """None leaves an option to the server."""
 
     voice: str | None
-    speed: float | None
     seed: int | None
     emotion: str | None
-    intensity: float | Sequence[float] | None
-    """From 0 to 1: one value, or one for each word of `text.split()`."""
     reference: bytes | None
     """The contents of an audio file."""
+    output_rate: int | None
+    format: str | None
+    """With one, the result has `encoded` bytes in place of samples."""
+
+
+class SpeechOptions(_Options, total=False):
+    speed: float | None
+    intensity: float | Sequence[float] | None
+    """From 0 to 1: one value, or one for each word of `text.split()`."""
+    words: bool
+    """Also return when each word is spoken."""
+
+
+class ConversionOptions(_Options, total=False):
+    intensity: float | None
+    steps: int | None
 
 
 class ModelEntry(TypedDict):
@@ -54,24 +77,52 @@ class Catalogue(TypedDict):
 
 
 def speech_request(model: str, text: str, options: SpeechOptions) -> Message:
-    request = service_pb2.ModelInferRequest(model_name=model)
-    for key, value in {"text": text, **options}.items():
-        if (name := key.upper()) not in SPEECH_INPUTS:
-            raise TypeError(f"unknown option {key!r}")
+    keywords = {"text": text, **options}
+    timed = keywords.pop("words", False)
+    message = request(model, _named(keywords, SPEECH_INPUTS))
+    if timed:
+        message.outputs.add(name=WORDS)
+    return message
+
+
+def conversion_request(model: str, source: bytes, options: ConversionOptions) -> Message:
+    return request(model, _named({"source": source, **options}, CONVERSION_INPUTS))
+
+
+def _named(keywords: Mapping[str, Any], allowed: Collection[str]) -> dict[str, Any]:
+    if unknown := [key for key in keywords if key.upper() not in allowed]:
+        raise TypeError(f"unknown option {unknown[0]!r}")
+    return {key.upper(): value for key, value in keywords.items()}
+
+
+def request(model: str, inputs: Mapping[str, Any]) -> Message:
+    message = service_pb2.ModelInferRequest(model_name=model)
+    for name, value in inputs.items():
         if value is not None:
-            values = np.ravel(value).tolist() if name == "INTENSITY" else [value]  # type: ignore[call-overload]
-            request.inputs.add(name=name, datatype=SPEECH_INPUTS[name], shape=[len(values)])
-            request.raw_input_contents.append(b"".join(_pack(name, item) for item in values))
-    return request
+            length, data = _pack(name, value)
+            message.inputs.add(name=name, datatype=INPUT_TYPES[name], shape=[length])
+            message.raw_input_contents.append(data)
+    for name in (SAMPLE_RATE, AUDIO if inputs.get("FORMAT") is None else ENCODED):
+        message.outputs.add(name=name)
+    return message
 
 
-def _pack(name: str, value: Any) -> bytes:
-    datatype = SPEECH_INPUTS[name]
+def set_deadline(message: Message, seconds: float) -> None:
+    """Triton does not show a model gRPC's own deadline."""
+    message.parameters[DEADLINE_PARAMETER].int64_param = int(min(max(1000 * seconds, 1), 1e12))
+
+
+def _pack(name: str, value: Any) -> tuple[int, bytes]:
+    datatype = INPUT_TYPES[name]
     try:
+        if name == "PCM":
+            return len(value), value.astype("<f4").tobytes()
         if datatype == "BYTES":
             data = value if isinstance(value, bytes) else str.encode(value)
-            return struct.pack("<I", len(data)) + data
-        return struct.pack({"FP32": "<f", "INT64": "<q"}[datatype], value)
+            return 1, struct.pack("<I", len(data)) + data
+        values = np.ravel(value).tolist() if name == "INTENSITY" else [value]
+        code = {"FP32": "f", "INT32": "i", "INT64": "q"}[datatype]
+        return len(values), struct.pack(f"<{len(values)}{code}", *values)
     except (struct.error, OverflowError, UnicodeEncodeError, TypeError) as error:
         raise InvalidArgumentError(f"{name} cannot be sent as {datatype}: {error}") from error
 
@@ -88,7 +139,9 @@ def _outputs(response: Message) -> dict[str, bytes]:
 def read_audio(response: Message) -> Audio:
     outputs = _outputs(response)
     (rate,) = struct.unpack("<i", outputs[SAMPLE_RATE])
-    return Audio(np.frombuffer(outputs[AUDIO], "<f4").copy(), rate)
+    samples = np.frombuffer(outputs.get(AUDIO, b""), "<f4").copy()
+    words = json.loads(outputs[WORDS][4:]) if WORDS in outputs else ()
+    return Audio(samples, rate, outputs.get(ENCODED, b"")[4:], words)
 
 
 def read_chunk(message: Message) -> tuple[Audio, bool]:
@@ -117,6 +170,13 @@ def typed_errors(url: str) -> Iterator[None]:
 
 
 def _typed(status: str, message: str) -> AffettoError:
-    """Triton reports a model that it lacks under several statuses."""
-    unknown = "Request for unknown model" in message
-    return NotFoundError(message) if unknown else error_for(status, message)
+    """Triton's own refusals come under several statuses, or on a stream with none."""
+    if "has no available versions" in message or "is not at ready state" in message:
+        return UnavailableError(message)  # As while Triton shuts down.
+    if "Request for unknown model" in message:
+        return NotFoundError(message)
+    if "This protocol is restricted" in message:
+        return UnauthenticatedError("the server needs a token, and this one is missing or wrong")
+    if "must specify the START flag" in message:
+        return InvalidArgumentError(f"the stream sent no audio for too long: {message}")
+    return error_for(status, message)

@@ -1,58 +1,111 @@
-"""TensorRT engines with dynamic profiles, through `tensorrt` or else `tensorrt-rtx`."""
+"""A repository's TensorRT engines, through `tensorrt` or else `tensorrt-rtx`."""
 
-import importlib
 import importlib.util
+import json
+import logging
 import multiprocessing
+import os
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
+from affetto_export import builder
+from affetto_kernels import compiler
 from affetto_spec.errors import AffettoError
+from affetto_spec.files import replacing, sha256_of
 from affetto_spec.stages import Stage
 
+log = logging.getLogger(__name__)
+
 LIBRARIES = ("tensorrt", "tensorrt_rtx")
+GRAPH, PLAN, STAMP = "model.onnx", "model.plan", "plan.json"
+PLUGIN, TIMINGS = "libaffetto_plugin.so", "timings.cache"
+HEADERS_VARIABLE = "TENSORRT_INCLUDE"
+HEADER_FOLDERS = ("/usr/include/x86_64-linux-gnu", "/usr/include", "/usr/local/tensorrt/include")
 
 
-def installed_library() -> str:
-    for name in LIBRARIES:
-        if importlib.util.find_spec(name):
-            return name
-    raise AffettoError("building engines needs TensorRT; install `tensorrt` or `tensorrt-rtx`")
+@dataclass(frozen=True)
+class Platform:
+    """A plan runs only on what it was built with."""
+
+    library: str
+    version: str
+    gpu: str | None
+
+    @classmethod
+    def find(cls) -> "Platform":
+        import torch
+
+        for name in filter(importlib.util.find_spec, LIBRARIES):
+            gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else None
+            return cls(name, importlib.import_module(name).__version__, gpu)
+        raise AffettoError("building engines needs TensorRT; install `tensorrt` or `tensorrt-rtx`")
 
 
-def build_engine(library: str, stage: Stage, graph: Path, plan: Path) -> None:
-    """Builds in a process of its own, because TensorRT aborts on some graphs."""
+def build_engines(
+    repository: Path, stages: Sequence[Stage], platform: Platform, precision: str
+) -> list[str]:
+    """Build each plan that is missing or stale, and return those stages' names."""
+    plugin, built = _plugin(repository, platform), []
+    # TensorRT-RTX measures nothing while it builds.
+    timings = repository / TIMINGS if platform.library == "tensorrt" else None
+    if not platform.gpu:
+        log.warning("There is no GPU here, so the engines are built but not run or checked")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        try:
-            plan.write_bytes(pool.submit(_build, library, stage, graph).result())
-        except BrokenProcessPool as error:
-            raise AffettoError(f"TensorRT crashed while building {stage.name}") from error
+        for stage in stages:
+            folder = repository / stage.name / "1"
+            stamp = asdict(platform) | {
+                "precision": precision,
+                "graph": sha256_of(folder / GRAPH),
+                "plugin": plugin and sha256_of(compiler.KERNEL) + sha256_of(compiler.PLUGIN),
+            }
+            text, path = json.dumps(stamp, indent=1), folder / STAMP
+            if (folder / PLAN).exists() and path.exists() and path.read_text() == text:
+                continue
+            log.info("Building %s in %s with %s", stage.name, precision, platform.library)
+            for stale in (path, folder / PLAN):
+                stale.unlink(missing_ok=True)
+            try:
+                pool.submit(_install, platform, stage, folder, precision, plugin, timings).result()
+            except BrokenProcessPool as error:
+                raise AffettoError(f"TensorRT crashed while building {stage.name}") from error
+            path.write_text(text)
+            built.append(stage.name)
+    return built
 
 
-def _build(library: str, stage: Stage, graph: Path) -> bytes:
-    trt: Any = importlib.import_module(library)
-    problems: list[str] = []
+def _install(
+    platform: Platform,
+    stage: Stage,
+    folder: Path,
+    precision: str,
+    plugin: Path | None,
+    timings: Path | None,
+) -> None:
+    trt = builder.load_library(platform.library, plugin)
+    plan = builder.build(trt, stage, folder / GRAPH, precision, timings)
+    if platform.gpu:
+        from affetto_export import engine_check
 
-    class Log(trt.ILogger):  # type: ignore[misc]
-        def log(self, severity: Any, message: str) -> None:
-            # A profile whose smallest or largest shape cannot run is only a warning.
-            if int(severity) <= int(trt.ILogger.ERROR) or "not self-consistent" in message:
-                problems.append(message)
+        engine_check.check(stage, folder / GRAPH, engine_check.on_gpu(trt, plan, stage), precision)
+    with replacing(folder / PLAN) as scratch:
+        scratch.write_bytes(plan)
 
-    logger = Log()
-    builder = trt.Builder(logger)
-    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
-    parser = trt.OnnxParser(network, logger)
-    if not parser.parse_from_file(str(graph)):
-        raise AffettoError(f"{library} cannot parse {stage.name}: {parser.get_error(0)}")
-    profile = builder.create_optimization_profile()
-    for port in stage.inputs:
-        profile.set_shape(port.name, *(port.shape(*point) for point in stage.profile))
-    config = builder.create_builder_config()
-    config.add_optimization_profile(profile)
-    problems.clear()  # Before this point, a machine with no GPU logs errors that do not matter.
-    engine = builder.build_serialized_network(network, config)
-    if engine is None or problems:
-        raise AffettoError(f"{library} cannot build {stage.name}: {'; '.join(problems)}")
-    return bytes(engine)
+
+def _plugin(repository: Path, platform: Platform) -> Path | None:
+    """TensorRT-RTX takes no plugins, and builds the operator from its ONNX function."""
+    if platform.library != "tensorrt":
+        return None
+    given = os.environ.get(HEADERS_VARIABLE)
+    for folder in map(Path, [given] if given else HEADER_FOLDERS):
+        if (folder / "NvInferRuntime.h").exists():
+            log.info("Compiling the plugin against %s", folder)
+            with replacing(repository / PLUGIN) as scratch:
+                compiler.compile_plugin(scratch, folder)
+            return repository / PLUGIN
+    if given:
+        raise AffettoError(f"{HEADERS_VARIABLE} is {given}, which has no NvInferRuntime.h")
+    log.warning("No TensorRT headers, so no fused kernel; set %s to build it", HEADERS_VARIABLE)
+    return None

@@ -3,72 +3,41 @@
 import json
 import logging
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 import torch
-from torch import Tensor, nn
 
+from affetto_export import precision
+from affetto_export.exportable import Graph, example_inputs
 from affetto_export.surgery import tune
+from affetto_kernels import onnx_function
 from affetto_spec.errors import AffettoError
-from affetto_spec.pipelines import Manifest
-from affetto_spec.stages import LARGEST_SHAPES, Axis, Stage
+from affetto_spec.stages import LARGEST_SHAPES, Axis
 
 OPSET, IR_VERSION = 18, 10
 TOLERANCE = 1e-4
 """Of the output's peak, or absolute where the peak is under 1."""
-EXAMPLE_SYMBOLS = 40
-EXAMPLE_RANGES = {"F0": (180.0, 30.0), "MEL": (-6.0, 1.0)}
-
-
-@dataclass(frozen=True)
-class Graph:
-    stage: Stage
-    module: nn.Module
-
-
-@dataclass(frozen=True)
-class Exportable:
-    manifest: Manifest
-    graphs: tuple[Graph, ...]
-
-
-def example_inputs(stage: Stage, batch: int, length: int) -> tuple[Tensor, ...]:
-    """Random inputs, in which every row of a mask ends at a different place."""
-    generator = torch.Generator().manual_seed(length)
-    inputs = []
-    for port in stage.inputs:
-        shape = port.shape(batch, length)
-        if port.name.endswith("MASK"):
-            ends = shape[1] - torch.arange(batch)[:, None] * (shape[1] // (batch + 1))
-            inputs.append((torch.arange(shape[1]) < ends).float())
-        elif port.dtype == "int32":
-            choices = EXAMPLE_SYMBOLS if port.name == "IDS" else 1
-            inputs.append(torch.randint(choices, shape, generator=generator).int())
-        else:
-            mean, std = EXAMPLE_RANGES.get(port.name.rpartition("_")[2], (0.0, 1.0))
-            inputs.append(torch.normal(mean, std, shape, generator=generator))
-    return tuple(inputs)
 
 
 def trace(graph: Graph) -> onnx.ModelProto:
     stage, dynamic = graph.stage, torch.export.Dim.DYNAMIC
-    axes = tuple(
-        {0: dynamic} | {i: dynamic for i, dim in enumerate(port.dims, 1) if isinstance(dim, Axis)}
-        for port in stage.inputs
-    )
+    examples, axes = example_inputs(stage, 2, stage.lengths[0] + 5), torch.export.ShapesCollection()
+    for port, example in zip(stage.graph_inputs, examples, strict=True):
+        varying = (i for i, dim in enumerate(port.dims, 1) if isinstance(dim, Axis))
+        axes[example] = dict.fromkeys((0, *varying), dynamic)
     # The exporter reports on torchvision and on its own deprecations, which no user can act on.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for name in ("torch.onnx", "onnxscript", "onnx_ir"):
+        logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            graph.module.eval(),
-            example_inputs(stage, 2, stage.lengths[0] + 5),
-            input_names=[port.name for port in stage.inputs],
-            output_names=[port.name for port in stage.outputs],
-            dynamic_shapes=axes,
+            graph.module.eval().requires_grad_(False),
+            examples,
+            input_names=[port.name for port in stage.graph_inputs],
+            output_names=[port.name for port in stage.graph_outputs],
+            dynamic_shapes=axes.dynamic_shapes(graph.module, examples),
             opset_version=OPSET,
             verbose=False,
         )
@@ -84,9 +53,9 @@ def verify(graph: Graph, path: Path) -> None:
         inputs = example_inputs(stage, batch, length)
         with torch.no_grad():
             expected = graph.module(*inputs)
-        feed = {port.name: x.numpy() for port, x in zip(stage.inputs, inputs, strict=True)}
+        feed = {port.name: x.numpy() for port, x in zip(stage.graph_inputs, inputs, strict=True)}
         for port, ours, theirs in zip(
-            stage.outputs, session.run(None, feed), expected, strict=True
+            stage.graph_outputs, session.run(None, feed), expected, strict=True
         ):
             where = f"{stage.name}'s {port.name} at batch {batch} and length {length}"
             if ours.shape != port.shape(batch, length):
@@ -97,9 +66,14 @@ def verify(graph: Graph, path: Path) -> None:
 
 
 def export_graph(graph: Graph, path: Path) -> None:
-    model = tune(trace(graph), graph.stage)
+    model = trace(graph)
+    # Rounding would flip durations, so a stage that makes them is in fp32 throughout.
+    if all(port.name != "SPANS" for port in graph.stage.outputs):
+        precision.mark(model, graph.exact)
+    model = tune(model, graph.stage)
+    onnx_function.attach(model)
     model.ir_version = IR_VERSION
-    largest = {port.name: port.shape(*graph.stage.profile[-1]) for port in graph.stage.inputs}
+    largest = {port.name: port.shape(*graph.stage.profile[-1]) for port in graph.stage.graph_inputs}
     model.metadata_props.add(key=LARGEST_SHAPES, value=json.dumps(largest))
     onnx.save(model, path)
     verify(graph, path)

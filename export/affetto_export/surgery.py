@@ -24,11 +24,15 @@ class _Editor:
     def constant(self, values: Any) -> gs.Constant:
         return gs.Constant(next(self._names), np.ascontiguousarray(values))
 
-    def add(self, op: str, *inputs: Any, into: gs.Variable = None, **attributes: Any) -> gs.Tensor:
+    def add(
+        self, op: str, *inputs: Any, into: gs.Variable = None, name: str = "", **attributes: Any
+    ) -> gs.Tensor:
         """Append a node, whose inputs may be plain lists or arrays; return its output."""
         tensors = [x if isinstance(x, gs.Tensor) else self.constant(x) for x in inputs]
         output = gs.Variable(next(self._names)) if into is None else into
-        self.graph.nodes.append(gs.Node(op, next(self._names), attributes, tensors, [output]))
+        self.graph.nodes.append(
+            gs.Node(op, name + next(self._names), attributes, tensors, [output])
+        )
         return output
 
     def nodes(self) -> list[gs.Node]:
@@ -53,7 +57,9 @@ def _polyphase(editor: _Editor) -> None:
         taps = kernel // rate
         phases = weight.values.reshape(inputs, outputs, taps, rate)[:, :, ::-1]
         weights = phases.transpose(1, 3, 0, 2).reshape(outputs * rate, inputs, taps)
-        y = editor.add("Conv", x, weights, bias.values.repeat(rate), pads=[taps - 1] * 2)
+        y = editor.add(
+            "Conv", x, weights, bias.values.repeat(rate), name=node.name, pads=[taps - 1] * 2
+        )
         y = editor.add(
             "Transpose", editor.add("Reshape", y, [0, outputs, rate, -1]), perm=[0, 1, 3, 2]
         )
@@ -86,6 +92,7 @@ def _lift(editor: _Editor) -> None:
                 "Conv",
                 *map(lift, node.inputs[:2]),
                 *node.inputs[2:],
+                name=node.name,
                 pads=[0, start, 0, end],
                 group=node.attrs.get("group", 1),
                 **{key: [1, *node.attrs.get(key, [1])] for key in ("dilations", "strides")},
@@ -104,12 +111,13 @@ def _name_axes(editor: _Editor, stage: Stage) -> None:
     """Give equal axes one name, which TensorRT then knows to be equal."""
     graph = editor.graph
     for port, tensor in zip(
-        stage.inputs + stage.outputs, graph.inputs + graph.outputs, strict=True
+        stage.graph_inputs + stage.graph_outputs, graph.inputs + graph.outputs, strict=True
     ):
-        dims = (
-            f"length_x{d.scale}_plus{d.offset}" if isinstance(d, Axis) else d for d in port.dims
-        )
-        tensor.shape = ["batch", *dims]
+        tensor.shape = ["batch", *(_axis_name(d) if isinstance(d, Axis) else d for d in port.dims)]
+
+
+def _axis_name(axis: Axis) -> str:
+    return "free" if axis.up_to else f"length_x{axis.scale}_plus{axis.offset}"
 
 
 def tune(model: onnx.ModelProto, stage: Stage) -> onnx.ModelProto:

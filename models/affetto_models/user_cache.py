@@ -11,9 +11,17 @@ from platformdirs import user_cache_path
 INDEX = "index.txt"
 
 
+def _root() -> Path:
+    return Path(os.environ.get("AFFETTO_CACHE") or user_cache_path("affetto")).absolute()
+
+
+def is_cached(name: str) -> bool:
+    return _is_whole(_root() / name)
+
+
 def cached_folder(name: str, fill: Callable[[Path], None]) -> Path:
     """The entry `name`, which one process fills while others wait. It appears whole or not."""
-    root = Path(os.environ.get("AFFETTO_CACHE") or user_cache_path("affetto")).absolute()
+    root = _root()
     entry, scratch = root / name, root / f"{name}.part"
     if not _is_whole(entry):
         root.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,8 @@
-"""Letting requests finish before Triton is told to stop.
+"""Letting requests finish before Triton is told to stop, or old weights are unloaded.
 
 On SIGTERM Triton refuses the front models' own calls to the stages, which would cut short every
-request in flight. So each request holds a shared lock on a file, and the launcher first closes the
-door and then waits for that lock.
+request in flight. So each request holds a shared lock on a file, one for each generation of
+weights, and the launcher first closes the door and then waits for those locks.
 """
 
 import fcntl
@@ -11,27 +11,39 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from affetto_spec.errors import UnavailableError
+from affetto_server.admission import RefusalError
 
-VARIABLE = "AFFETTO_DRAIN_FOLDER"
-LOCK, CLOSED = "requests.lock", "closed"
+VARIABLE, CLOSED = "AFFETTO_DRAIN_FOLDER", "closed"
+# For a proxy to see that the server is not ready, while its refusals are still clean ones.
+NOTICE_S = 1.0
 
 
-def enter(stack: ExitStack) -> None:
+def lock_file(folder: Path, generation: int) -> Path:
+    return folder / f"{generation}.lock"
+
+
+def enter(stack: ExitStack, generation: int) -> None:
     """Count as in flight until `stack` closes. Without our launcher there is nothing to hold."""
     if folder := os.environ.get(VARIABLE):
-        fcntl.flock(stack.enter_context(Path(folder, LOCK).open("a")), fcntl.LOCK_SH)  # noqa: SIM115
+        fcntl.flock(
+            stack.enter_context(lock_file(Path(folder), generation).open("a")), fcntl.LOCK_SH
+        )
         if Path(folder, CLOSED).exists():
-            raise UnavailableError("the server is stopping; try another, or again later")
+            raise RefusalError("stopping", "the server is stopping; try another, or again later")
+
+
+def is_idle(path: Path) -> bool:
+    with path.open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
 
 
 def drain(folder: Path, timeout_s: float) -> None:
     (folder / CLOSED).touch()
+    time.sleep(NOTICE_S)
     deadline = time.monotonic() + timeout_s
-    with (folder / LOCK).open("a") as lock:
-        while time.monotonic() < deadline:
-            try:
-                return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                time.sleep(0.05)
-    return None
+    while time.monotonic() < deadline and not all(map(is_idle, folder.glob("*.lock"))):
+        time.sleep(0.05)

@@ -1,28 +1,34 @@
-"""The public text-to-speech models, unary and streamed: admission, cancellation and errors."""
+"""The public models: admission, cancellation, errors and metrics."""
 
 import json
 import threading
+import time
 import traceback
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from affetto_server import draining, triton
-from affetto_server.speech import Chunk, Speaker
-from affetto_spec.errors import AffettoError, CancelledError, UnavailableError
-from affetto_spec.pipelines import Manifest
-from affetto_spec.wire import AUDIO, SAMPLE_RATE, STREAM_SUFFIX
+from affetto_server import draining, metrics, triton
+from affetto_server.admission import Admission, RefusalError
+from affetto_server.delivery import Delivery
+from affetto_server.pipelines import Call, Chunk, Order, Turn, producer_for
+from affetto_spec.arrays import Arrays
+from affetto_spec.errors import AffettoError, CancelledError
+from affetto_spec.metrics import OUTCOMES
+from affetto_spec.pipelines import MANIFEST, Manifest, inner_name
+from affetto_spec.wire import DEADLINE_PARAMETER, STREAM_SUFFIX
 
 # Triton 2.51 can crash when a stream that sent the `triton_grpc_error` header fails before the
 # gRPC thread has finished taking the request in. With no delay, about 1 error in 40 did.
 STREAM_ERROR_DELAY_S = 0.05
+CAUSES = {"INVALID_ARGUMENT": "invalid", "CANCELLED": "cancelled"}
 
 
-class SpeechFront:
+class Front(ABC):
     """Answers from worker threads through each request's response sender.
 
     Triton allows that for unary models too, so one process serves many requests at once, where
@@ -30,69 +36,143 @@ class SpeechFront:
     """
 
     def initialize(self, args: triton.Arguments) -> None:
-        self._name = args["model_name"]
-        self._streaming = self._name.endswith(STREAM_SUFFIX)
-        folder = Path(args["model_repository"]).parent / self._name.removesuffix(STREAM_SUFFIX)
-        self._speaker = Speaker(Manifest.read(folder), triton.call)
+        self.name = args["model_name"]
+        self.streaming = self.name.endswith(STREAM_SUFFIX)
+        self._folder = Path(args["model_repository"]).parent / self.name.removesuffix(STREAM_SUFFIX)
         parameters = json.loads(args["model_config"])["parameters"]
-        self._capacity = int(parameters["max_requests"]["string_value"])
-        self._slots = threading.BoundedSemaphore(self._capacity)
-        self._workers = ThreadPoolExecutor(self._capacity)
+        self.capacity = int(parameters["max_requests"]["string_value"])
+        self.admission = Admission(self.name, self.capacity)
+        self._read = lru_cache(1)(self._read_weights)
+        # A series that first appears at 1 would hide that event from Prometheus's rate().
+        for outcome in OUTCOMES:
+            self.metric("requests_total", outcome=outcome)
+        for name in ("audio_seconds_total", "late_chunks_total", "chunk_seconds"):
+            self.metric(name)
 
     def execute(self, requests: list[triton.Request]) -> None:
         for request in requests:
             sender = request.get_response_sender()
             try:
-                with ExitStack() as held:
-                    self._admit(held)
-                    chunks = self._speaker.speak(triton.inputs_of(request), self._streaming)
-                    self._workers.submit(self._serve, sender, chunks, held.pop_all())
-            except AffettoError as error:
+                self.take(request, sender)
+            except Exception as error:
                 self._fail(sender, error)
+
+    @abstractmethod
+    def take(self, request: triton.Request, sender: Any) -> None:
+        """Refuse the request, or hand it to a thread that will call `finish`."""
+
+    def metric(self, name: str, **labels: str) -> Any:
+        return metrics.metric(name, model=self.name, **labels)
+
+    def weights(self) -> tuple[Manifest, Call]:
+        """The newest, and the way to their stages. A request keeps to those that it began with."""
+        return self._read((self._folder / MANIFEST).stat().st_mtime_ns)
+
+    def _read_weights(self, _: int) -> tuple[Manifest, Call]:
+        manifest = Manifest.read(self._folder)
+
+        def call(
+            model: str, inputs: Arrays, outputs: Sequence[str], turn: Turn | None = None
+        ) -> Arrays:
+            return triton.call(inner_name(model, manifest.generation), inputs, outputs, turn)
+
+        return manifest, call
+
+    def count_while(self, held: ExitStack, gauge: str) -> None:
+        self.metric(gauge).inc(1)
+        held.callback(self.metric(gauge).inc, -1)
+
+    def finish(self, sender: Any, work: Callable[[], Arrays]) -> None:
+        try:
+            final = triton.success(work())
+        except Exception as error:  # A request with no final response would hang for ever.
+            self._fail(sender, error)
+        else:
+            sender.send(final, triton.FINAL)
+            self.metric("requests_total", outcome="ok").inc(1)
+
+    def _fail(self, sender: Any, raised: Exception) -> None:
+        error = raised if isinstance(raised, AffettoError) else self._unexpected(raised)
+        cause = (
+            error.cause if isinstance(error, RefusalError) else CAUSES.get(error.status, "failed")
+        )
+        self.metric("requests_total", outcome=cause).inc(1)
+        if self.streaming:
+            # A stream's errors have no status of their own, so the message carries it.
+            response = triton.failure(error.status, f"{error.status}: {error}")
+            threading.Timer(STREAM_ERROR_DELAY_S, sender.send, (response, triton.FINAL)).start()
+        else:
+            sender.send(triton.failure(error.status, str(error)), triton.FINAL)
+
+    def _unexpected(self, error: Exception) -> AffettoError:
+        """The log gets no message, which could quote the caller's text."""
+        triton.log_error(
+            f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}"
+        )
+        return AffettoError(f"{self.name} failed: {error!r}")
+
+
+class RequestFront(Front):
+    """A model whose every request stands alone, with its audio in one response or in many."""
+
+    def initialize(self, args: triton.Arguments) -> None:
+        super().initialize(args)
+        self._manifest, call = self.weights()
+        self._produce = producer_for(self._manifest, call)
+        self._workers = ThreadPoolExecutor(self.capacity)
+        for name in ("in_flight", "first_audio_seconds", "real_time_factor"):
+            self.metric(name)
 
     def finalize(self) -> None:
         self._workers.shutdown()
 
-    def _admit(self, held: ExitStack) -> None:
-        draining.enter(held)
-        if not self._slots.acquire(blocking=False):
-            raise UnavailableError(
-                f"{self._name} is serving its limit of {self._capacity} requests; try again"
-            )
-        held.callback(self._slots.release)
+    def take(self, request: triton.Request, sender: Any) -> None:
+        arrived, inputs, (manifest, call) = (
+            time.monotonic(),
+            triton.inputs_of(request),
+            self.weights(),
+        )
+        if manifest is not self._manifest:
+            self._manifest, self._produce = manifest, producer_for(manifest, call)
+        deadline_ms = json.loads(request.parameters()).get(DEADLINE_PARAMETER)
+        deadline_s = (
+            deadline_ms / 1000 if isinstance(deadline_ms, int) and deadline_ms > 0 else None
+        )
+        # A file's size says too little of its length, so all sources count alike.
+        work = len(inputs["TEXT"].item()) if "TEXT" in inputs else 1
+        with ExitStack() as stack:
+            draining.enter(stack, manifest.generation)
+            stack.enter_context(self.admission.slot(work, deadline_s))
+            rate, outputs = manifest.sample_rate, request.requested_output_names()
+            delivery = Delivery(inputs, outputs, rate, self.streaming)
+            chunks = self._produce(Order(inputs, self.streaming, delivery.timed))
+            self.count_while(stack, "in_flight")
+            held = stack.pop_all()
 
-    def _serve(self, sender: Any, chunks: Iterator[Chunk], held: ExitStack) -> None:
-        try:
+        def serve() -> Arrays:
             with held:
-                final = self._send_all_but_final(sender, chunks)
-        except AffettoError as error:
-            self._fail(sender, error)
-        except Exception as error:  # A request with no final response would hang for ever.
-            triton.log_error(traceback.format_exc())
-            self._fail(sender, AffettoError(f"{self._name} failed: {error!r}"))
-        else:
-            sender.send(final, triton.FINAL)
+                for chunk in self._measured(chunks, arrived, rate):
+                    if sender.is_cancelled():
+                        raise CancelledError("the request was cancelled")
+                    delivery.add(chunk)
+                    if self.streaming and not chunk.last:
+                        sender.send(triton.success(delivery.take()))
+                return delivery.take()
 
-    def _fail(self, sender: Any, error: AffettoError) -> None:
-        if self._streaming:
-            # A stream's errors have no status of their own, so the message carries it.
-            response = triton.failure(type(error)(f"{error.status}: {error}"))
-            threading.Timer(STREAM_ERROR_DELAY_S, sender.send, (response, triton.FINAL)).start()
-        else:
-            sender.send(triton.failure(error), triton.FINAL)
+        self._workers.submit(self.finish, sender, serve)
 
-    def _send_all_but_final(self, sender: Any, chunks: Iterator[Chunk]) -> triton.Response:
-        held = []
+    def _measured(self, chunks: Iterator[Chunk], arrived: float, rate: int) -> Iterator[Chunk]:
+        """Each chunk is counted after it is sent, so that counting delays no audio."""
+        audio_s, first, previous = 0.0, None, arrived
         for chunk in chunks:
-            if sender.is_cancelled():
-                raise CancelledError("the request was cancelled")
-            if self._streaming and not chunk.last:
-                sender.send(self._response([chunk]))
-            else:
-                held.append(chunk)
-        return self._response(held)
-
-    def _response(self, chunks: list[Chunk]) -> triton.Response:
-        rate = np.array([self._speaker.manifest.sample_rate], np.int32)
-        samples = np.concatenate([chunk.samples for chunk in chunks])
-        return triton.success({AUDIO: samples, SAMPLE_RATE: rate})
+            now = time.monotonic()
+            yield chunk
+            if first is None and (self.streaming or chunk.last):
+                self.metric("first_audio_seconds").observe((first := now) - arrived)
+            elif first is not None:
+                self.metric("chunk_seconds").observe(now - previous)
+                if now - first > audio_s:
+                    self.metric("late_chunks_total").inc(1)
+            audio_s, previous = audio_s + len(chunk.samples) / rate, now
+        self.metric("audio_seconds_total").inc(audio_s)
+        self.metric("real_time_factor").observe((previous - arrived) / max(audio_s, 1e-3))

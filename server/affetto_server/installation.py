@@ -1,4 +1,4 @@
-"""Making the `tritonserver` of NVIDIA's wheel run in this Python environment."""
+"""Making a `tritonserver` run in this Python environment: the wheel's, or the container's."""
 
 import importlib.metadata
 import os
@@ -14,12 +14,43 @@ PYTHONS = ("3.11", "3.12")
 ONNX_BACKEND = "from affetto_server.onnx_backend import OnnxBackend as TritonPythonModel\n"
 
 
+def _first(variable: str, *paths: object) -> str:
+    return os.pathsep.join(map(str, filter(None, [*paths, os.environ.get(variable)])))
+
+
+def _environment() -> dict[str, str]:
+    return os.environ | {
+        # The stubs adopt the environment of the first python3 on the path.
+        "PATH": _first("PATH", Path(sys.executable).parent),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        # Python steps multiply only small matrices, and every thread has buffers and a heap.
+        "OPENBLAS_NUM_THREADS": "1",
+        "MALLOC_ARENA_MAX": "2",
+    }
+
+
 @dataclass(frozen=True)
-class Installation:
+class NativeInstallation:
+    binary: str
+    environment = staticmethod(_environment)
+
+    @classmethod
+    def find(cls) -> "NativeInstallation":
+        if not (binary := shutil.which("tritonserver")):
+            raise AffettoError("serving engines needs the tritonserver of NVIDIA's container")
+        return cls(binary)
+
+    def command(self, run: Path, repository: Path) -> list[str]:
+        plugins = (f"--backend-config=tensorrt,plugins={path}" for path in repository.glob("*.so"))
+        return [self.binary, "--model-config-name=tensorrt", *plugins]
+
+
+@dataclass(frozen=True)
+class WheelInstallation:
     site: Path
 
     @classmethod
-    def find(cls) -> "Installation":
+    def find(cls) -> "WheelInstallation":
         if (python := sysconfig.get_python_version()) not in PYTHONS:
             raise AffettoError(f"the server needs Python {' or '.join(PYTHONS)}, not {python}")
         if not (numpy := importlib.metadata.version("numpy")).startswith("1."):
@@ -33,7 +64,12 @@ class Installation:
     def binary(self) -> Path:
         return self.site / "pytriton/tritonserver/bin/tritonserver"
 
-    def lay_out_backends(self, folder: Path) -> None:
+    def command(self, run: Path, repository: Path) -> list[str]:
+        self._lay_out_backends(run / "backends")
+        no_gpu = "--pinned-memory-pool-byte-size=0", "--allow-gpu-metrics=false"
+        return [str(self.binary), f"--backend-directory={run}/backends", *no_gpu]
+
+    def _lay_out_backends(self, folder: Path) -> None:
         """Copies, because Triton cannot find Python-based backends through symbolic links."""
         root = self.binary.parents[1]
         shutil.copytree(root / "backends/python", folder / "python")
@@ -43,16 +79,5 @@ class Installation:
         (folder / "onnxruntime/model.py").write_text(ONNX_BACKEND)
 
     def environment(self) -> dict[str, str]:
-        def first(variable: str, *paths: object) -> str:
-            return os.pathsep.join(map(str, filter(None, [*paths, os.environ.get(variable)])))
-
         libraries = self.site / "nvidia_pytriton.libs", sysconfig.get_config_var("LIBDIR")
-        return os.environ | {
-            # The stubs adopt the environment of the first python3 on the path.
-            "PATH": first("PATH", Path(sys.executable).parent),
-            "LD_LIBRARY_PATH": first("LD_LIBRARY_PATH", *libraries),
-            "PYTHONDONTWRITEBYTECODE": "1",
-            # No Python step multiplies matrices, and every thread has buffers and a heap.
-            "OPENBLAS_NUM_THREADS": "1",
-            "MALLOC_ARENA_MAX": "2",
-        }
+        return _environment() | {"LD_LIBRARY_PATH": _first("LD_LIBRARY_PATH", *libraries)}

@@ -10,21 +10,26 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from affetto_client import Client
-from affetto_server import draining
-from affetto_server.installation import Installation
+import grpc
+from tritonclient.grpc import service_pb2, service_pb2_grpc
+
+from affetto_client import Client, Tls
+from affetto_client.connection import open_channel
+from affetto_client.messages import typed_errors
+from affetto_server import draining, metrics
+from affetto_server.installation import NativeInstallation, WheelInstallation
+from affetto_server.security import CONTROL_HEADER, Security
 from affetto_spec.errors import AffettoError, InvalidArgumentError
+from affetto_spec.wire import GRPC_HEADER_PREFIX
 
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT_S = 120.0
 DRAIN_TIMEOUT_S, EXIT_TIMEOUT_S = 30, 10
 PR_SET_PDEATHSIG = 1
 SHARED_MEMORY = Path("/dev/shm")
-# These can read or write the server's memory and files, and no caller needs them.
-CLOSED_APIS = "model-repository,shared-memory,trace,logging"
 
 
 @dataclass(frozen=True)
@@ -36,54 +41,78 @@ class Endpoints:
     http_port: int = 0
     metrics_port: int = 0
 
+    @property
+    def bracketed_host(self) -> str:
+        return f"[{self.host}]" if ":" in self.host else self.host
+
+    @property
+    def url(self) -> str:
+        """Where this machine reaches the gRPC port."""
+        host = {"0.0.0.0": LOOPBACK, "[::]": "[::1]"}.get(self.bracketed_host, self.bracketed_host)
+        return f"{host}:{self.grpc_port}"
+
 
 @dataclass(frozen=True)
 class Server:
     url: str
     process: subprocess.Popen[bytes]
+    run: Path
+    tls: Tls | None
+    control_secret: str = field(repr=False)
+
+    def control(self, method: str, model: str) -> None:
+        """Call Triton's `RepositoryModelLoad` or `RepositoryModelUnload`."""
+        with open_channel(grpc, self.url, self.tls) as channel, typed_errors(self.url):
+            getattr(service_pb2_grpc.GRPCInferenceServiceStub(channel), method)(
+                getattr(service_pb2, f"{method}Request")(model_name=model),
+                START_TIMEOUT_S,
+                [(GRPC_HEADER_PREFIX + CONTROL_HEADER, self.control_secret)],
+            )
 
 
 @contextmanager
 def running_server(
-    repository: Path, endpoints: Endpoints | None = None, private: bool = True
+    repository: Path,
+    endpoints: Endpoints | None = None,
+    private: bool = True,
+    security: Security | None = None,
+    tensorrt: bool = False,
 ) -> Iterator[Server]:
     """Yield a server whose models are all ready. The calling thread must outlive it.
 
     A private server keeps its log to itself and is killed at the end; any other logs to standard
     error and first finishes the requests that it has accepted.
+    With `tensorrt`, it is the Triton of NVIDIA's container, serving engines.
     """
-    endpoints = endpoints or Endpoints()
-    installation = Installation.find()
-    grpc_port = _check_ports(endpoints)
+    endpoints, security = settled(endpoints or Endpoints()), security or Security()
+    installation = NativeInstallation.find() if tensorrt else WheelInstallation.find()
     prefix = f"affetto_{secrets.token_hex(6)}_"
-    secret = f"closed={secrets.token_hex(16)}"
-    host = f"[{endpoints.host}]" if ":" in endpoints.host else endpoints.host
+    secret = secrets.token_hex(16)
     with tempfile.TemporaryDirectory(prefix="affetto-") as run, ExitStack() as stack:
-        installation.lay_out_backends(Path(run, "backends"))
         command = [
-            str(installation.binary),
+            *installation.command(Path(run), repository),
             f"--model-repository={repository.resolve()}",
-            f"--backend-directory={run}/backends",
+            # So that new weights can load; all the while, the server is still ready.
+            *("--model-control-mode=explicit", "--load-model=*", "--strict-readiness=false"),
             f"--backend-config=python,shm-region-prefix-name={prefix}",
             "--disable-auto-complete-config",
-            "--pinned-memory-pool-byte-size=0",
             "--log-info=false",
             f"--exit-timeout-secs={EXIT_TIMEOUT_S}",
-            f"--grpc-address={host}",
-            f"--grpc-port={grpc_port}",
-            f"--grpc-restricted-protocol={CLOSED_APIS}:{secret}",
-            f"--http-restricted-api={CLOSED_APIS}:{secret}",
-            "--allow-gpu-metrics=false",
+            f"--grpc-address={endpoints.bracketed_host}",
+            f"--grpc-port={endpoints.grpc_port}",
+            *security.triton_options(secret),
         ]
-        for name, port in (("http", endpoints.http_port), ("metrics", endpoints.metrics_port)):
-            address = f"ipv6:{endpoints.host}" if ":" in endpoints.host else endpoints.host
-            opened = [f"--{name}-address={address}", f"--{name}-port={port}"]
-            command += opened if port else [f"--allow-{name}=false"]
+        address = f"ipv6:{endpoints.host}" if ":" in endpoints.host else endpoints.host
+        http = [f"--http-address={address}", f"--http-port={endpoints.http_port}"]
+        command += http if endpoints.http_port else ["--allow-http=false"]
+        own = settled(Endpoints()).grpc_port if endpoints.metrics_port else 0
+        scraped = [f"--metrics-address={LOOPBACK}", f"--metrics-port={own}"]
+        command += scraped if own else ["--allow-metrics=false"]
         log = Path(run, "triton.log")
         prctl = ctypes.CDLL(None).prctl
         process = subprocess.Popen(
             command,
-            env=installation.environment() | {draining.VARIABLE: run},
+            env=installation.environment() | {draining.VARIABLE: run, metrics.VARIABLE: run},
             stdin=subprocess.DEVNULL,
             stdout=stack.enter_context(log.open("wb")) if private else 2,
             stderr=subprocess.STDOUT,
@@ -92,18 +121,23 @@ def running_server(
             preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGTERM),
         )
         stack.callback(_destroy, process, prefix)
-        server = Server(f"{host}:{grpc_port}", process)
+        server = Server(endpoints.url, process, Path(run), security.own_tls(), secret)
         if problem := _wait_until_ready(server):
             lines = log.read_text(errors="replace").splitlines() if private else []
             errors = [line for line in lines if "failed to load" in line] or lines[-1:]
             raise AffettoError(f"Triton {problem}: {errors[0] if errors else 'see its log'}")
+        if own:
+            url = f"http://{LOOPBACK}:{own}/metrics"
+            stack.enter_context(
+                metrics.exposed(endpoints.host, endpoints.metrics_port, Path(run), url)
+            )
         if not private:
             stack.callback(_stop_gently, process, Path(run))
         yield server
 
 
-def _check_ports(endpoints: Endpoints) -> int:
-    """Fail early and clearly on a taken port; return the gRPC port."""
+def settled(endpoints: Endpoints) -> Endpoints:
+    """With its gRPC port chosen. Fails early and clearly on a taken port."""
     family = socket.AF_INET6 if ":" in endpoints.host else socket.AF_INET
     others = filter(None, (endpoints.http_port, endpoints.metrics_port))
     with ExitStack() as stack:
@@ -116,12 +150,12 @@ def _check_ports(endpoints: Endpoints) -> int:
                     f"cannot listen on {endpoints.host} port {port}: {error}"
                 ) from error
             bound.append(int(stack.enter_context(listener).getsockname()[1]))
-        return bound[0]
+        return replace(endpoints, grpc_port=bound[0])
 
 
 def _wait_until_ready(server: Server) -> str | None:
     deadline = time.monotonic() + START_TIMEOUT_S
-    with Client(server.url) as client:
+    with Client(server.url, tls=server.tls) as client:
         while not client.is_ready():
             if server.process.poll() is not None:
                 return f"exited with status {server.process.returncode} while starting"
@@ -132,7 +166,8 @@ def _wait_until_ready(server: Server) -> str | None:
 
 
 def _stop_gently(process: subprocess.Popen[bytes], run: Path) -> None:
-    draining.drain(run, DRAIN_TIMEOUT_S)
+    if process.poll() is None:
+        draining.drain(run, DRAIN_TIMEOUT_S)
     process.terminate()
     with suppress(subprocess.TimeoutExpired):
         process.wait(2 * EXIT_TIMEOUT_S)

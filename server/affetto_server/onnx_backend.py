@@ -12,6 +12,7 @@ import numpy as np
 import onnxruntime
 
 from affetto_server import triton
+from affetto_server.implicit_state import ImplicitState
 from affetto_spec.arrays import Arrays
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.stages import LARGEST_SHAPES
@@ -38,20 +39,29 @@ class OnnxBackend:
         # Loading leaves freed copies of the weights on the heap, which glibc would keep.
         ctypes.CDLL(None).malloc_trim(0)
         self._outputs = [output["name"] for output in config["output"]]
+        self._state = ImplicitState(config) if "sequence_batching" in config else None
+        self._outputs += self._state.input_of if self._state else ()
         metadata = self._session.get_modelmeta().custom_metadata_map
         self._largest: dict[str, list[int]] = json.loads(metadata[LARGEST_SHAPES])
 
     def execute(self, requests: list[triton.Request]) -> list[triton.Response]:
-        return self._answer([triton.inputs_of(request) for request in requests])
-
-    def _answer(self, batch: list[Arrays]) -> list[triton.Response]:
         try:
-            return [triton.success(outputs) for outputs in self._run(batch)]
+            return [triton.success(outputs) for outputs in self._step(requests)]
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            if len(batch) == 1:
-                return [triton.failure(InvalidArgumentError(str(error)))]
+            if len(requests) == 1:
+                return [triton.failure(InvalidArgumentError.status, str(error))]
         # One request's bad tensor must not fail its neighbours.
-        return [response for inputs in batch for response in self._answer([inputs])]
+        return [response for request in requests for response in self.execute([request])]
+
+    def _step(self, requests: list[triton.Request]) -> list[Arrays]:
+        batch = [triton.inputs_of(request) for request in requests]
+        if not (state := self._state):
+            return self._run(batch)
+        turns = [triton.turn_of(request) for request in requests]
+        rows = self._run([x | state.recall(turn) for x, turn in zip(batch, turns, strict=True)])
+        for turn, outputs in zip(turns, rows, strict=True):
+            state.keep(turn, outputs)
+        return rows
 
     def _run(self, batch: list[Arrays]) -> list[Arrays]:
         """The dynamic batcher only groups requests of equal shapes, so rows simply stack."""

@@ -4,16 +4,27 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import groupby, islice
 
 from piper import espeakbridge
 from piper.phonemize_espeak import ESPEAK_DATA_DIR
 from rapidfuzz.distance import Levenshtein
 
+from affetto_server.reading.script import Passage, Spoken
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.limits import MAX_TEXT_CHARACTERS, MAX_TEXT_PHONEMES, MAX_TOKENS
+from affetto_spec.limits import MAX_TEXT_PHONEMES, MAX_TOKENS
 
 BLANK, START, END = "_", "^", "$"
+MARKS = ".,!?;:"
+SENTENCE_END = re.compile(r"[.!?][\"')\]]*$")
+# As dictionaries write them, to as espeak does.
+IPA_SPELLINGS = str.maketrans(
+    {"g": "\u0261", "r": "\u0279", "'": "\u02c8", ":": "\u02d0", ".": "", "\u0361": "", "/": ""}
+)
+# espeak marks stress at the vowel, not at the start of its syllable.
+STRESS_BEFORE_ONSET = re.compile(
+    "([\u02c8\u02cc])([^ aeiouy\u00e6\u0250-\u0252\u0254\u0259-\u025d\u026a\u028a\u028c]{1,4})"
+)
 SENTENCE_PAUSE_S, CLAUSE_PAUSE_S = 0.25, 0.08
 
 # espeak silently drops the end of a word past about 160 phonemes.
@@ -29,8 +40,10 @@ class Segment:
     ids: list[int]
     pause_s: float
     """Silence between this segment and the next."""
-    words: list[int] | None = None
-    """For each token, the index of its word in `text.split()`; see `Phonemizer.with_words`."""
+    words: list[Spoken]
+    """For each token."""
+    sounds: list[bool]
+    """Whether each token is speech, as against a space, a mark or a blank."""
 
 
 @dataclass(frozen=True)
@@ -50,79 +63,114 @@ class Phonemizer:
     ) -> None:
         espeakbridge.initialize(str(ESPEAK_DATA_DIR))
         self._voice, self._ids = espeak_voice, phoneme_ids
+        silent = f" {BLANK}{START}{END}{MARKS}"
+        self._silent = {token for symbol in silent for token in phoneme_ids.get(symbol, ())}
         tokens_per_phoneme = max(map(len, phoneme_ids.values())) + len(phoneme_ids[BLANK])
         self._room = (max_tokens - len(self._encode(""))) // tokens_per_phoneme
 
     def segments(self, text: str) -> list[Segment]:
-        cleaned = self._clean(text)
+        """Text as it is, with none of its written forms expanded."""
+        return self.read([Passage([Spoken(text, 0)])], locate=False)
+
+    def read(self, passages: Sequence[Passage], locate: bool) -> list[Segment]:
+        """Without `locate`, every token is put down to its passage's first word."""
+        self._check([word for passage in passages for word in passage.spoken])
         espeakbridge.set_voice(self._voice)
-        clauses, phonemes = [], 0
-        for clause in self._clauses(cleaned):
-            clauses.append(clause)
-            phonemes += len(clause.phonemes)
-            if phonemes > MAX_TEXT_PHONEMES:
-                raise InvalidArgumentError(
-                    f"TEXT reads as more than the limit of {MAX_TEXT_PHONEMES} phonemes "
-                    "(numbers and symbols expand); send it in parts"
-                )
-        if not clauses:
+        segments: list[Segment] = []
+        phonemes = 0
+        for passage in passages:
+            clauses = []
+            for clause in self._passage_clauses(passage.spoken):
+                clauses.append(clause)
+                if (phonemes := phonemes + len(clause.phonemes)) > MAX_TEXT_PHONEMES:
+                    raise InvalidArgumentError(
+                        f"TEXT reads as more than the limit of {MAX_TEXT_PHONEMES} phonemes "
+                        "(numbers and symbols expand); send it in parts"
+                    )
+            own = list(self._pack(clauses, passage.spoken[0]))
+            segments += self._locate(own, passage.spoken) if locate and own else own
+            if segments and (passage.pause_s is not None or passage is passages[-1]):
+                kept_s = 0.0 if own else segments[-1].pause_s
+                segments[-1] = replace(segments[-1], pause_s=kept_s + (passage.pause_s or 0.0))
+        if not segments:
             raise InvalidArgumentError("TEXT has no words that this voice can speak")
-        packed = clauses[:1]
+        return segments
+
+    def _pack(self, clauses: Sequence[_Clause], word: Spoken) -> Iterator[Segment]:
+        packed = list(clauses[:1])
         for clause in clauses[1:]:
             joined = f"{packed[-1].phonemes} {clause.phonemes}"
             if packed[-1].ends_sentence or len(joined) > self._room:
                 packed.append(clause)
             else:
                 packed[-1] = _Clause(joined, clause.ends_sentence)
-        pauses = [SENTENCE_PAUSE_S if c.ends_sentence else CLAUSE_PAUSE_S for c in packed[:-1]]
-        return [
-            Segment(self._encode(clause.phonemes), pause_s)
-            for clause, pause_s in zip(packed, [*pauses, 0.0], strict=True)
-        ]
+        for clause in packed:
+            ids = self._encode(clause.phonemes)
+            pause_s = SENTENCE_PAUSE_S if clause.ends_sentence else CLAUSE_PAUSE_S
+            yield Segment(ids, pause_s, [word] * len(ids), [i not in self._silent for i in ids])
 
-    def with_words(self, text: str, segments: Sequence[Segment]) -> list[Segment]:
+    def _locate(self, segments: Sequence[Segment], spoken: Sequence[Spoken]) -> list[Segment]:
         """Find the word that each token came from.
 
         espeak joins and expands words as it reads, and reports no positions. So each word is
         also read alone, and the two readings are aligned.
         """
-        espeakbridge.set_voice(self._voice)
         alone: list[int] = []
-        words: list[int] = []
-        for index, word in enumerate(text.split()):
-            clauses = self._clauses(_speakable(word))
-            ids = self._encode("".join(f"{clause.phonemes} " for clause in clauses))
+        words: list[Spoken] = []
+        for word in spoken:
+            ids = self._encode("".join(f"{c.phonemes} " for c in self._passage_clauses([word])))
             ids = ids[len(self._encode("")) - 1 : -1]
             alone += ids
-            words += [index] * len(ids)
+            words += [word] * len(ids)
+        words = words or [spoken[0]]
         together = [token for segment in segments for token in segment.ids]
-        found: list[int] = []
+        found: list[Spoken] = []
         for _, start, stop, first, last in Levenshtein.opcodes(together, alone).as_list():
             places = (first + (i * (last - first)) // (stop - start) for i in range(stop - start))
-            found += (words[min(place, len(words) - 1)] if words else 0 for place in places)
+            found += (words[min(place, len(words) - 1)] for place in places)
         remaining = iter(found)
         return [replace(s, words=list(islice(remaining, len(s.ids)))) for s in segments]
 
-    def _clean(self, text: str) -> str:
-        if len(text) > MAX_TEXT_CHARACTERS:
-            raise InvalidArgumentError(
-                f"TEXT has {len(text)} characters; the limit is {MAX_TEXT_CHARACTERS}"
-            )
-        if not (text := _speakable(text)):
-            raise InvalidArgumentError("TEXT is empty")
-        if text.startswith("<speak"):
-            raise InvalidArgumentError("TEXT is SSML, which is not supported; send plain text")
-        if all(unicodedata.category(character)[0] in "PZC" for character in text):
-            raise InvalidArgumentError("TEXT is only punctuation; it needs at least one word")
+    def _check(self, spoken: Sequence[Spoken]) -> None:
+        text = _speakable(" ".join(word.text for word in spoken))
+        if not any(word.ipa for word in spoken):
+            if not text:
+                raise InvalidArgumentError("TEXT is empty")
+            if all(unicodedata.category(character)[0] in "PZC" for character in text):
+                raise InvalidArgumentError("TEXT is only punctuation; it needs at least one word")
         if self._voice.startswith("en"):
-            for character in filter(str.isalpha, set(unicodedata.normalize("NFKC", text))):
+            for character in filter(
+                str.isalpha, dict.fromkeys(unicodedata.normalize("NFKC", text))
+            ):
                 if not (name := unicodedata.name(character, "")).startswith(ENGLISH_SCRIPTS):
                     raise InvalidArgumentError(
                         f"TEXT has {character!r} ({name}); this voice reads Latin script only"
                     )
-        return text
 
-    def _clauses(self, text: str, ends_sentence: bool = True) -> Iterator[_Clause]:
+    def _passage_clauses(self, spoken: Sequence[Spoken]) -> Iterator[_Clause]:
+        """A run of words that stops short of its sentence's end is read as part of one."""
+        for given, group in groupby(spoken, lambda word: bool(word.ipa)):
+            if given:
+                yield from map(self._given, group)
+            else:
+                text = _speakable(" ".join(word.text for word in group))
+                yield from self._clauses(text, bool(SENTENCE_END.search(text[-4:])))
+
+    def _given(self, word: Spoken) -> _Clause:
+        phonemes = unicodedata.normalize("NFD", word.ipa or "").translate(IPA_SPELLINGS)
+        phonemes = STRESS_BEFORE_ONSET.sub(r"\2\1", phonemes)
+        if self._voice in ("en", "en-gb"):
+            phonemes = phonemes.replace("\u00e6", "a")
+        if unknown := [symbol for symbol in phonemes if symbol not in self._ids or symbol in "^$_"]:
+            raise InvalidArgumentError(
+                f"TEXT has the phoneme {unknown[0]!r}, which this voice lacks"
+            )
+        if len(phonemes) >= self._room:
+            raise InvalidArgumentError(f"TEXT has a <phoneme> of over {self._room - 1} symbols")
+        mark = next((character for character in word.text if character in MARKS), "")
+        return _Clause(phonemes + mark, bool(SENTENCE_END.search(mark)))
+
+    def _clauses(self, text: str, ends_sentence: bool) -> Iterator[_Clause]:
         """Cut the text, not the phonemes: espeak silently truncates a long clause."""
         clauses = []
         for phonemes, mark, last in espeakbridge.get_phonemes(text):

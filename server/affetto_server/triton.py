@@ -9,6 +9,7 @@ from typing import Any
 
 import triton_python_backend_utils as pb_utils
 
+from affetto_server.pipelines import Turn
 from affetto_spec.arrays import Arrays
 from affetto_spec.errors import AffettoError
 
@@ -17,6 +18,8 @@ Response = Any
 Arguments = Mapping[str, str]
 
 FINAL: int = pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL
+START: int = pb_utils.TRITONSERVER_REQUEST_FLAG_SEQUENCE_START
+END: int = pb_utils.TRITONSERVER_REQUEST_FLAG_SEQUENCE_END
 
 
 def log_error(message: str) -> None:
@@ -27,22 +30,29 @@ def inputs_of(request: Request) -> Arrays:
     return {tensor.name(): tensor.as_numpy() for tensor in request.inputs()}
 
 
+def turn_of(request: Request) -> Turn:
+    flags = request.flags()
+    return Turn(request.correlation_id(), bool(flags & START), bool(flags & END))
+
+
 def success(arrays: Arrays) -> Response:
     return pb_utils.InferenceResponse([pb_utils.Tensor(*item) for item in arrays.items()])
 
 
-def failure(error: AffettoError) -> Response:
-    name = "INVALID_ARG" if error.status == "INVALID_ARGUMENT" else error.status
+def failure(status: str, message: str) -> Response:
+    name = "INVALID_ARG" if status == "INVALID_ARGUMENT" else status
     code = getattr(pb_utils.TritonError, name, pb_utils.TritonError.INTERNAL)
-    return pb_utils.InferenceResponse(error=pb_utils.TritonError(str(error), code))
+    return pb_utils.InferenceResponse(error=pb_utils.TritonError(message, code))
 
 
-def call(model: str, inputs: Arrays, outputs: Sequence[str]) -> Arrays:
+def call(model: str, inputs: Arrays, outputs: Sequence[str], turn: Turn | None = None) -> Arrays:
     """Run another model of this server, and wait for it."""
     response = pb_utils.InferenceRequest(
         model_name=model,
         inputs=[pb_utils.Tensor(*item) for item in inputs.items()],
         requested_output_names=list(outputs),
+        correlation_id=turn.sequence if turn else 0,
+        flags=START * turn.start | END * turn.end if turn else 0,
         preferred_memory=pb_utils.PreferredMemory(pb_utils.TRITONSERVER_MEMORY_CPU, 0),
     ).exec()
     if response.has_error():

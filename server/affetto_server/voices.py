@@ -13,8 +13,11 @@ from affetto_spec.wire import CATALOGUE
 
 class Voices:
     def initialize(self, args: triton.Arguments) -> None:
-        repository = Path(args["model_repository"]).parent
-        folders = (repository / pipeline for pipeline in PIPELINES)
+        self._repository = Path(args["model_repository"]).parent
+
+    def execute(self, requests: list[triton.Request]) -> list[triton.Response]:
+        """Reads the manifests each time, since new weights can bring other voices."""
+        folders = (self._repository / pipeline for pipeline in PIPELINES)
         manifests = [Manifest.read(folder) for folder in folders if folder.is_dir()]
         catalogue = {
             "models": {
@@ -32,10 +35,10 @@ class Voices:
                 "max_speed": limits.MAX_SPEED,
                 "min_reference_s": limits.MIN_REFERENCE_S,
                 "max_reference_s": limits.MAX_REFERENCE_S,
-                "max_reference_bytes": limits.MAX_REFERENCE_BYTES,
+                "max_reference_bytes": limits.MAX_FILE_BYTES["REFERENCE"],
+                "max_source_s": limits.MAX_SOURCE_S,
+                "max_source_bytes": limits.MAX_FILE_BYTES["SOURCE"],
             },
         }
-        self._catalogue = np.array([json.dumps(catalogue).encode()], object)
-
-    def execute(self, requests: list[triton.Request]) -> list[triton.Response]:
-        return [triton.success({CATALOGUE: self._catalogue}) for _ in requests]
+        answer = {CATALOGUE: np.array([json.dumps(catalogue).encode()], object)}
+        return [triton.success(answer) for _ in requests]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from affetto_spec.limits import TOKEN_BUCKETS, WINDOW_BUCKETS
+from affetto_spec.limits import COMMON_WINDOWS, TOKEN_BUCKETS, WINDOW_BUCKETS
 from affetto_spec.stages import Axis, Port, Stage
 
 
@@ -40,11 +40,13 @@ def stages(geometry: Geometry) -> tuple[Stage, Stage, Stage]:
         (Port("FRAMES", (window, latent)), Port("FRAME_MASK", (window,))),
         (z,),
         WINDOW_BUCKETS,
+        common_lengths=COMMON_WINDOWS,
     )
     decoder = Stage(
         "dets_decoder",
         (z, Port("WAVE_NOISE", (Axis(hop, 2 * geometry.noise_reach * hop),))),
         (Port("WAVE", (Axis(hop),)),),
         WINDOW_BUCKETS,
+        common_lengths=COMMON_WINDOWS,
     )
     return encoder, flow, decoder

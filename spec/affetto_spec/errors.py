@@ -27,6 +27,12 @@ class UnavailableError(AffettoError):
     status = "UNAVAILABLE"
 
 
+class UnauthenticatedError(AffettoError):
+    """The token is missing or wrong."""
+
+    status = "UNAUTHENTICATED"
+
+
 class DeadlineExceededError(AffettoError):
     """The answer was not complete within the caller's timeout."""
 

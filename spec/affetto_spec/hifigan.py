@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from affetto_spec.limits import WINDOW_BUCKETS
+from affetto_spec.limits import COMMON_WINDOWS, WINDOW_BUCKETS
 from affetto_spec.mel import BANDS, HOP_SAMPLES
 from affetto_spec.stages import Axis, Port, Stage
 
@@ -22,4 +22,12 @@ def stages(_: Geometry) -> tuple[Stage]:
     frames = Axis(offset=CONTEXT_FRAMES)
     noise = Port("WAVE_NOISE", (Axis(HOP_SAMPLES, CONTEXT_FRAMES * HOP_SAMPLES),))
     inputs = MEL, Port("F0", (frames,)), Port("PHASE", (frames,)), noise
-    return (Stage(NAME, inputs, (Port("WAVE", (Axis(HOP_SAMPLES),)),), WINDOW_BUCKETS),)
+    return (
+        Stage(
+            NAME,
+            inputs,
+            (Port("WAVE", (Axis(HOP_SAMPLES),)),),
+            WINDOW_BUCKETS,
+            common_lengths=COMMON_WINDOWS,
+        ),
+    )

@@ -5,7 +5,12 @@ MAX_TEXT_CHARACTERS = 10_000
 MAX_TEXT_PHONEMES = 15_000
 MIN_SPEED, MAX_SPEED = 0.5, 2.0
 MIN_REFERENCE_S, MAX_REFERENCE_S = 0.5, 120.0
-MAX_REFERENCE_BYTES = 50_000_000
+MAX_SOURCE_S = 900.0
+MAX_FILE_BYTES = {"REFERENCE": 50_000_000, "SOURCE": 300_000_000}
+MAX_STEPS = 16
+MIN_RATE, MAX_RATE, MAX_OUTPUT_RATE = 4_000, 384_000, 96_000
+MAX_PCM_PEAK = 4.0
+"""Resampling can overshoot full scale a little; integers sent as floats overshoot it a lot."""
 
 # A sentence is cut into segments that fit the largest bucket, and padded to the next one.
 TOKEN_BUCKETS = (*range(32, 257, 32), 288, 320, 384, 448, 512)
@@ -15,7 +20,12 @@ MAX_FRAMES_PER_TOKEN = 128
 # Frames of audio for each call to a vocoder. The last window of a segment takes the smallest
 # size that holds it.
 WINDOW_BUCKETS = tuple(range(16, 193, 16))
+# A stream starts with short windows, each long enough to cover the wait for the next.
+OPENING_WINDOWS = (32, 128)
+COMMON_WINDOWS = (*OPENING_WINDOWS, WINDOW_BUCKETS[-1])
 MAX_BATCH = 8
+MAX_REQUESTS = 128
+"""The most that a public model can be set to serve at once: the step graphs' sequence slots."""
 
 
 def bucket(size: int, buckets: tuple[int, ...]) -> int:

@@ -14,16 +14,20 @@ SAMPLE_RATE = 16_000
 FFT_SAMPLES, HOP_SAMPLES = 1024, 256
 BANDS, LOW_HZ, HIGH_HZ = 80, 80.0, 7600.0
 FLOOR = 1e-5
+LEVEL = 0.055
+"""The RMS of neutral voiced speech, as every model is trained to make it."""
 MIN_F0_HZ, MAX_F0_HZ = 50.0, 750.0
 
 # Slaney's scale: linear below the knee and logarithmic above.
 _KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27
 
 
-def band_edges_hz() -> NDArray[np.float64]:
+def band_edges_hz(
+    low_hz: float = LOW_HZ, high_hz: float = HIGH_HZ, bands: int = BANDS
+) -> NDArray[np.float64]:
     """Band b rises from edge b, peaks at edge b + 1 and ends at edge b + 2."""
-    top = _KNEE_MEL + np.log(HIGH_HZ / _KNEE_HZ) / _LOG_STEP
-    mels = np.linspace(LOW_HZ / _KNEE_HZ * _KNEE_MEL, top, BANDS + 2)
+    top = _KNEE_MEL + np.log(high_hz / _KNEE_HZ) / _LOG_STEP
+    mels = np.linspace(low_hz / _KNEE_HZ * _KNEE_MEL, top, bands + 2)
     above = _KNEE_HZ * np.exp((mels - _KNEE_MEL) * _LOG_STEP)
     return np.where(mels < _KNEE_MEL, mels / _KNEE_MEL * _KNEE_HZ, above)
 

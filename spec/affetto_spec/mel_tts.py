@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affetto_spec import hifigan
-from affetto_spec.limits import TOKEN_BUCKETS, WINDOW_BUCKETS
+from affetto_spec.limits import COMMON_WINDOWS, TOKEN_BUCKETS, WINDOW_BUCKETS
 from affetto_spec.stages import Axis, Port, Stage
 
 MAX_TOKENS = 256
@@ -65,5 +65,6 @@ def stages(
         ),
         (hifigan.MEL,),
         WINDOW_BUCKETS,
+        common_lengths=COMMON_WINDOWS,
     )
     return encoder, decoder

@@ -5,17 +5,27 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from affetto_spec.files import replacing
 from affetto_spec.stages import Stage
 
-PIPELINES = {"dets": (), "emoq_tts": ("hifigan",), "diemo_tts": ("hifigan",)}
+SPEAKING = {"dets": (), "emoq_tts": ("hifigan",), "diemo_tts": ("hifigan",)}
+CONVERTING = {"dualvc": (), "diff_emotion_vc": ("hifigan",)}
+PIPELINES = SPEAKING | CONVERTING
 """Each pipeline, and the shared models that it needs beside its own.
 
 Every name is a module here and in `affetto_export.pipelines`, a recipe in `affetto_training`
 and a bundled checkpoint. A pipeline is also a module in `affetto_server.pipelines`.
 """
+EMBEDDED = {"dualvc": ("hifigan",)}
+"""The shared models that are exported into a pipeline's own graphs."""
 MODELS = (*PIPELINES, *dict.fromkeys(name for shared in PIPELINES.values() for name in shared))
 
 MANIFEST = "manifest.json"
+
+
+def inner_name(model: str, generation: int) -> str:
+    """New weights load beside the old under new names, so that no request meets some of each."""
+    return f"{model}_g{generation}" if generation else model
 
 
 @dataclass(frozen=True)
@@ -32,13 +42,16 @@ class Manifest:
     emotion_vectors: list[list[float]] = field(default_factory=list)
     espeak_voice: str = ""
     phoneme_ids: dict[str, list[int]] = field(default_factory=dict)
+    generation: int = 0
+    """How often the server has loaded new weights; see `inner_name`."""
 
     def stages(self) -> tuple[Stage, ...]:
         module = importlib.import_module(f"affetto_spec.{self.pipeline}")
         return tuple(module.stages(module.Geometry(**self.geometry)))
 
     def write(self, folder: Path) -> None:
-        (folder / MANIFEST).write_text(json.dumps(asdict(self)))
+        with replacing(folder / MANIFEST) as scratch:
+            scratch.write_text(json.dumps(asdict(self)))
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":

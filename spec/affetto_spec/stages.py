@@ -1,6 +1,7 @@
 """How a graph stage declares its tensors. Export, profiles and warm-up all derive from it."""
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from affetto_spec.limits import MAX_BATCH
@@ -12,6 +13,11 @@ class Axis:
 
     scale: int = 1
     offset: int = 0
+    up_to: int | None = None
+    """If given, the dimension is free: any size from 1 to this, whatever the length."""
+
+    def size(self, length: int, free: int) -> int:
+        return min(free, self.up_to) if self.up_to else self.scale * length + self.offset
 
 
 @dataclass(frozen=True)
@@ -21,8 +27,8 @@ class Port:
     """Without the batch."""
     dtype: Literal["float32", "int32"] = "float32"
 
-    def shape(self, batch: int, length: int) -> tuple[int, ...]:
-        sizes = (d if isinstance(d, int) else d.scale * length + d.offset for d in self.dims)
+    def shape(self, batch: int, length: int, free: int = 3) -> tuple[int, ...]:
+        sizes = (d if isinstance(d, int) else d.size(length, free) for d in self.dims)
         return (batch, *sizes)
 
 
@@ -33,12 +39,24 @@ class Stage:
     outputs: tuple[Port, ...]
     lengths: tuple[int, ...]
     """Every length that a front model sends, rising."""
+    states: tuple[Port, ...] = ()
+    """Triton's implicit state: zero at a sequence's start, and never seen by a caller."""
+    common_lengths: tuple[int, ...] = ()
+    """Those of nearly all calls, for which a GPU captures CUDA graphs."""
 
     @property
-    def profile(self) -> tuple[tuple[int, int], ...]:
-        """The smallest, usual and largest (batch, length)."""
+    def graph_inputs(self) -> tuple[Port, ...]:
+        return *self.inputs, *(replace(port, name=f"{port.name}_IN") for port in self.states)
+
+    @property
+    def graph_outputs(self) -> tuple[Port, ...]:
+        return *self.outputs, *(replace(port, name=f"{port.name}_OUT") for port in self.states)
+
+    @property
+    def profile(self) -> tuple[tuple[int, int, int], ...]:
+        """The smallest, usual and largest arguments of `Port.shape`."""
         usual = self.lengths[len(self.lengths) // 2]
-        return (1, self.lengths[0]), (1, usual), (MAX_BATCH, self.lengths[-1])
+        return (1, self.lengths[0], 1), (1, usual, 2), (MAX_BATCH, self.lengths[-1], sys.maxsize)
 
 
 LARGEST_SHAPES = "affetto.largest_shapes"

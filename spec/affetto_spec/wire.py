@@ -1,16 +1,59 @@
 """The tensors of the public models."""
 
+from typing import TypedDict
+
 STREAM_SUFFIX = "_stream"
 VOICES_MODEL, CATALOGUE = "voices", "CATALOGUE"
-AUDIO, SAMPLE_RATE = "AUDIO", "SAMPLE_RATE"
+LIVE_MODEL = "dualvc_stream"
+AUDIO, SAMPLE_RATE, ENCODED, WORDS = "AUDIO", "SAMPLE_RATE", "ENCODED", "WORDS"
+DEADLINE_PARAMETER = "deadline_ms"
+TOKEN_HEADER = "affetto-token"
+GRPC_HEADER_PREFIX = "triton-grpc-protocol-"
 
-SPEECH_INPUTS = {
+INPUT_TYPES = {
     "TEXT": "BYTES",
+    "SOURCE": "BYTES",
+    "PCM": "FP32",
     "VOICE": "BYTES",
     "EMOTION": "BYTES",
     "REFERENCE": "BYTES",
     "INTENSITY": "FP32",
     "SPEED": "FP32",
     "SEED": "INT64",
+    "STEPS": "INT32",
+    "FORMAT": "BYTES",
+    "OUTPUT_RATE": "INT32",
 }
-"""All but TEXT are optional. Each has shape [1], but INTENSITY may have a value for each word."""
+"""Each has shape [1], but for PCM, and INTENSITY, which may have a value for each word."""
+DELIVERY_INPUTS = ("FORMAT", "OUTPUT_RATE")
+SPEECH_INPUTS = (
+    "TEXT",
+    "VOICE",
+    "EMOTION",
+    "REFERENCE",
+    "INTENSITY",
+    "SPEED",
+    "SEED",
+    *DELIVERY_INPUTS,
+)
+CONVERSION_INPUTS = (
+    "SOURCE",
+    "VOICE",
+    "EMOTION",
+    "REFERENCE",
+    "INTENSITY",
+    "STEPS",
+    "SEED",
+    *DELIVERY_INPUTS,
+)
+"""Every model of a kind declares them all, so that it can say which it cannot honour."""
+
+
+class Word(TypedDict):
+    """An entry of WORDS. `text` is TEXT from code point `start` to `end`."""
+
+    text: str
+    start: int
+    end: int
+    start_s: float
+    end_s: float

@@ -1,7 +1,7 @@
 """What a recipe is asked to do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal
 
@@ -19,12 +19,20 @@ class Job:
     init: Path | None = None
     voice: str | None = None
     speaker: int | None = None
+    hub: str | None = None
+    layers: Sequence[int] | None = None
+    no_orthogonality: bool | None = None
 
     def recordings(self) -> list[Recording]:
         return [recording for corpus in self.corpora for recording in list_corpus(corpus)]
 
-    def refuse(self, *options: str) -> None:
-        """Fail if any of these options, which the recipe cannot honour, was given."""
-        for option in options:
-            if getattr(self, option) is not None:
-                raise InvalidArgumentError(f"this recipe cannot honour --{option}")
+    def take(self, *options: str) -> None:
+        """Fail if any option was given but these, which the recipe honours."""
+        for name in OPTIONS:
+            if name not in options and getattr(self, name) is not None:
+                raise InvalidArgumentError(f"this recipe cannot honour --{name.replace('_', '-')}")
+        if self.init and self.size:
+            raise InvalidArgumentError("with --init, this recipe cannot honour --size")
+
+
+OPTIONS = [field.name for field in fields(Job) if field.default is None]

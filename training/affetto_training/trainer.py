@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
-from torch.optim import AdamW, Optimizer
+from torch.optim import AdamW, Muon, Optimizer
 
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import replacing
@@ -45,6 +45,8 @@ class Trainer:
         if device == "cuda" and not torch.cuda.is_available():
             raise InvalidArgumentError("the device is cuda, but torch sees no GPU")
         self.run, self.budget, self.seed = run, budget, seed
+        self.progress = 0.0
+        """Of the current phase, from 0 to 1."""
         self.device = torch.device(device)
         self._fast_bf16 = has_fast_bf16(device)
         run.mkdir(parents=True, exist_ok=True)
@@ -103,7 +105,7 @@ class Trainer:
         recent: defaultdict[str, list[float]] = defaultdict(list)
         saved_at_s = elapsed_s
         while progress < 1:
-            started = time.monotonic()
+            started, self.progress = time.monotonic(), progress
             for group, rate in peak_rates:
                 group["lr"] = rate * _schedule(progress)
             for name, value in step().items():
@@ -141,15 +143,32 @@ def _schedule(progress: float) -> float:
     return FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * shape
 
 
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    return (values * mask).sum() / mask.expand_as(values).sum().clamp(min=1)
+
+
 def adamw(parameters: Iterable[Tensor], rate: float, momentum: float = 0.8) -> AdamW:
     trainable = [parameter for parameter in parameters if parameter.requires_grad]
     return AdamW(trainable, rate, betas=(momentum, 0.99), fused=True)
 
 
-def descend(optimiser: Optimizer, loss: Tensor, max_norm: float = 10.0) -> None:
-    """One update of this optimiser's parameters alone; a non-finite gradient is skipped."""
-    parameters = [p for group in optimiser.param_groups for p in group["params"]]
-    optimiser.zero_grad()
+def muon(module: nn.Module, rate: float) -> list[Optimizer]:
+    """Muon for the linear layers, which learn more from each step with it; AdamW for the rest."""
+    matrices = [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear)]
+    rest = (p for p in module.parameters() if all(p is not matrix for matrix in matrices))
+    orthogonal = Muon(matrices, rate, 0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw")
+    return [orthogonal, adamw(rest, rate, momentum=0.9)]
+
+
+def descend(
+    optimisers: Optimizer | Sequence[Optimizer], loss: Tensor, max_norm: float = 10.0
+) -> None:
+    """One update of these optimisers' parameters alone; a non-finite gradient is skipped."""
+    each = [optimisers] if isinstance(optimisers, Optimizer) else optimisers
+    parameters = [p for optimiser in each for g in optimiser.param_groups for p in g["params"]]
+    for optimiser in each:
+        optimiser.zero_grad()
     loss.backward(inputs=parameters)
     if nn.utils.clip_grad_norm_(parameters, max_norm).isfinite():
-        optimiser.step()
+        for optimiser in each:
+            optimiser.step()

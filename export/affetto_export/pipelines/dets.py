@@ -5,7 +5,7 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
-from affetto_export.graphs import Exportable, Graph
+from affetto_export.exportable import Exportable, Graph
 from affetto_models.dets.diffusion import last_step
 from affetto_models.dets.model import Dets
 from affetto_spec.dets import Geometry

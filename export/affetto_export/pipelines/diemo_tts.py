@@ -4,7 +4,7 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
-from affetto_export.graphs import Exportable, Graph
+from affetto_export.exportable import Exportable, Graph
 from affetto_export.pipelines import mel_tts
 from affetto_models.diemo_tts.model import DiemoTts
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from affetto_export.graphs import Exportable, Graph
+from affetto_export.exportable import Exportable, Graph
 from affetto_export.pipelines import mel_tts
 from affetto_models.emoq_tts.model import EmoqTts
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
-from affetto_export.graphs import Exportable, Graph
+from affetto_export.exportable import Exportable, Graph
 from affetto_models.vocoder.model import Vocoder
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.hifigan import BEHIND_FRAMES

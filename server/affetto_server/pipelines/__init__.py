@@ -1,48 +1,58 @@
-"""What differs between pipelines: the tensors that their two ensembles are sent."""
+"""One module for each pipeline, whose `PRODUCER(manifest, call)` turns requests into audio."""
 
 import importlib
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from affetto_server.request import SpeechRequest
-from affetto_server.text import Segment
-from affetto_spec.arrays import Arrays, Samples, excerpt, mask
-from affetto_spec.limits import TOKEN_BUCKETS, bucket
+from affetto_spec.arrays import Arrays, Samples
 from affetto_spec.pipelines import Manifest
-
-Run = Callable[[str, Arrays, str], Samples]
-"""Runs the model `PIPELINE_<first argument>` and returns its named output."""
+from affetto_spec.wire import Word
 
 
-class Steps(ABC):
-    """Made anew for each request. Arrays here have no batch axis."""
+class Turn(NamedTuple):
+    """A request's place in a sequence."""
 
-    honoured: ClassVar[tuple[str, ...]] = ("TEXT", "VOICE", "SPEED", "SEED")
-    max_tokens: ClassVar[int]
-
-    def __init__(self, manifest: Manifest, request: SpeechRequest, run: Run) -> None:
-        self.manifest, self.request, self.run = manifest, request, run
-
-    def acoustic_inputs(self, segment: Segment, index: int) -> Arrays:
-        tokens = bucket(len(segment.ids), TOKEN_BUCKETS)
-        return {
-            "IDS": excerpt(np.array(segment.ids, np.int32), 0, tokens),
-            "TOKEN_MASK": mask(len(segment.ids), 0, tokens),
-            "SPEED": np.array([self.request.speed], np.float32),
-        } | self.conditioning(segment, index, tokens)
-
-    @abstractmethod
-    def conditioning(self, segment: Segment, index: int, tokens: int) -> Arrays:
-        """The acoustic ensemble's other inputs, for a segment padded to `tokens`."""
-
-    @abstractmethod
-    def vocoder_inputs(self, index: int, frames: Samples, start: int, stop: int) -> Arrays:
-        """For frames `start` to `stop` of what the acoustic ensemble returned."""
+    sequence: int
+    start: bool
+    end: bool
 
 
-def steps_of(pipeline: str) -> type[Steps]:
-    steps: type[Steps] = importlib.import_module(f"{__name__}.{pipeline}").STEPS
-    return steps
+class Call(Protocol):
+    """Runs another model of this server."""
+
+    def __call__(
+        self, model: str, inputs: Arrays, outputs: Sequence[str], turn: Turn | None = None
+    ) -> Arrays: ...
+
+
+def run_row(call: Call, model: str, inputs: Arrays, *outputs: str) -> Arrays:
+    """For arrays with no batch axis."""
+    batch = {name: np.ascontiguousarray(array[None]) for name, array in inputs.items()}
+    return {name: array[0] for name, array in call(model, batch, outputs).items()}
+
+
+@dataclass(frozen=True)
+class Chunk:
+    samples: Samples
+    last: bool
+    words: Sequence[Word] = ()
+
+
+class Order(NamedTuple):
+    inputs: Arrays
+    streaming: bool
+    timed: bool
+    """Whether the caller wants timestamps."""
+
+
+Producer = Callable[[Order], Iterator[Chunk]]
+"""Cheap checks happen in the call itself, and any thread may then draw the audio."""
+
+
+def producer_for(manifest: Manifest, call: Call) -> Producer:
+    module = importlib.import_module(f"{__name__}.{manifest.pipeline}")
+    producer: Producer = module.PRODUCER(manifest, call)
+    return producer

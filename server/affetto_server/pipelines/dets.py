@@ -1,9 +1,12 @@
 """The inputs of DETS's ensembles."""
 
+from functools import partial
+
 import numpy as np
 
 from affetto_server.noise import Purpose, noise
-from affetto_server.pipelines import Steps
+from affetto_server.pipelines.steps import Steps
+from affetto_server.speech import Speaker
 from affetto_server.text import Segment
 from affetto_spec.arrays import Arrays, Samples, excerpt, mask
 from affetto_spec.dets import Geometry
@@ -19,7 +22,9 @@ class DetsSteps(Steps):
             "NOISE_KEY": np.array([self.request.seed, index], np.int64),
         }
 
-    def vocoder_inputs(self, index: int, frames: Samples, start: int, stop: int) -> Arrays:
+    def vocoder_inputs(
+        self, segment: Segment, index: int, frames: Samples, start: int, stop: int
+    ) -> Arrays:
         geometry = Geometry(**self.manifest.geometry)
         context, reach = geometry.context_frames, geometry.noise_reach
         samples = (frame * geometry.hop_samples for frame in (start - reach, stop + reach))
@@ -30,4 +35,4 @@ class DetsSteps(Steps):
         }
 
 
-STEPS = DetsSteps
+PRODUCER = partial(Speaker, DetsSteps)

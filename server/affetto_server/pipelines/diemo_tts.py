@@ -1,37 +1,44 @@
 """The inputs of DiEmo-TTS's ensembles."""
 
+from functools import partial
+
 import numpy as np
 
 from affetto_server.pipelines.mel_tts import MelSteps
-from affetto_server.reference import reference_mel
+from affetto_server.recordings import read_reference
+from affetto_server.speech import Speaker
 from affetto_server.text import Segment
 from affetto_spec.arrays import Arrays, Samples, excerpt, mask
 from affetto_spec.diemo_tts import REFERENCE_BUCKETS
 from affetto_spec.limits import bucket
+from affetto_spec.mel import HOP_SAMPLES, log_mel
 
 
 class DiemoSteps(MelSteps):
     honoured = (*MelSteps.honoured, "EMOTION", "REFERENCE")
-    _emotion: Arrays | None = None
+    _heard: Arrays | None = None
 
     def conditioning(self, segment: Segment, index: int, tokens: int) -> Arrays:
-        return super().conditioning(segment, index, tokens) | self._emotion_input()
+        return super().conditioning(segment, index, tokens) | self._emotion(segment)
 
-    def vocoder_inputs(self, index: int, frames: Samples, start: int, stop: int) -> Arrays:
-        return super().vocoder_inputs(index, frames, start, stop) | self._emotion_input()
+    def vocoder_inputs(
+        self, segment: Segment, index: int, frames: Samples, start: int, stop: int
+    ) -> Arrays:
+        return super().vocoder_inputs(segment, index, frames, start, stop) | self._emotion(segment)
 
-    def _emotion_input(self) -> Arrays:
-        if self._emotion is None:
-            self._emotion = {"EMOTION": self._embed()}
-        return self._emotion
+    def _emotion(self, segment: Segment) -> Arrays:
+        if self.request.reference is not None:
+            self._heard = self._hear(self.request.reference) if self._heard is None else self._heard
+            if segment.words[0].style.emotion is None:
+                return self._heard
+        vector = self.manifest.emotion_vectors[self.emotion_index(segment)]
+        return {"EMOTION": np.array(vector, np.float32)}
 
-    def _embed(self) -> Samples:
-        if self.request.reference is None:
-            return np.array(self.manifest.emotion_vectors[self.emotion_index], np.float32)
-        mel = reference_mel(self.request.reference)[: REFERENCE_BUCKETS[-1]]
+    def _hear(self, reference: bytes) -> Arrays:
+        mel = log_mel(read_reference(reference)[: REFERENCE_BUCKETS[-1] * HOP_SAMPLES])
         frames = bucket(len(mel), REFERENCE_BUCKETS)
         inputs = {"MEL": excerpt(mel, 0, frames), "MEL_MASK": mask(len(mel), 0, frames)}
         return self.run("reference", inputs, "EMOTION")
 
 
-STEPS = DiemoSteps
+PRODUCER = partial(Speaker, DiemoSteps)

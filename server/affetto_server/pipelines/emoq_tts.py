@@ -1,10 +1,15 @@
 """The inputs of EmoQ-TTS's ensembles."""
 
+from functools import partial
+
 import numpy as np
 
 from affetto_server.pipelines.mel_tts import MelSteps
+from affetto_server.pipelines.steps import by_token
+from affetto_server.reading.script import Spoken
+from affetto_server.speech import Speaker
 from affetto_server.text import Segment
-from affetto_spec.arrays import Arrays, excerpt
+from affetto_spec.arrays import Arrays
 from affetto_spec.emoq_tts import PREDICTED
 
 
@@ -12,11 +17,16 @@ class EmoqSteps(MelSteps):
     honoured = (*MelSteps.honoured, "EMOTION", "INTENSITY")
 
     def conditioning(self, segment: Segment, index: int, tokens: int) -> Arrays:
-        given = np.array(self.request.intensity or [PREDICTED], np.float32)
         return super().conditioning(segment, index, tokens) | {
-            "EMOTION": np.array([self.emotion_index], np.int32),
-            "INTENSITY": excerpt(given[segment.words or [0] * len(segment.ids)], 0, tokens),
+            "EMOTION": np.array([self.emotion_index(segment)], np.int32),
+            "INTENSITY": by_token(list(map(self._intensity, segment.words)), tokens),
         }
 
+    def _intensity(self, word: Spoken) -> float:
+        if word.style.intensity is not None:
+            return word.style.intensity
+        given = self.request.intensity or [PREDICTED]
+        return given[min(word.word, len(given) - 1)]
 
-STEPS = EmoqSteps
+
+PRODUCER = partial(Speaker, EmoqSteps)

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
 
-from affetto_server.text import BLANK, END, START, Phonemizer
+from affetto_server.text import BLANK, END, MARKS, START, Phonemizer
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.layouts import Recording
 
 ID = {symbol: ids[0] for symbol, ids in DEFAULT_PHONEME_ID_MAP.items() if len(symbol) == 1}
-MARKS = ".,!?;:"
 PAUSES = [ID[symbol] for symbol in f" {START}{END}{MARKS}"]
 """Tokens that stand for silence, of any length or none."""
 STRESSES = [ID["\N{MODIFIER LETTER VERTICAL LINE}"], ID["\N{MODIFIER LETTER LOW VERTICAL LINE}"]]

@@ -29,7 +29,7 @@ SPREAD_SENTENCES = 200
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    job.refuse("size", "init")
+    job.take("voice", "speaker")
     prompts = [prompt for corpus in job.corpora for prompt in read_prompts(corpus)]
     voice = find_voice(job.voice or DEFAULT_VOICE, job.speaker or 0)
     corpus = list(map(sha256_of, job.corpora))

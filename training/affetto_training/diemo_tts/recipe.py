@@ -1,6 +1,7 @@
 """DiEmo-TTS: cluster the emotions, distil the emotion encoder, then train the backbone on it."""
 
 import logging
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,7 +12,10 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_training.diemo_tts.attributes import predict_attributes
 from affetto_training.diemo_tts.clusters import cluster_emotions
 from affetto_training.diemo_tts.dino import fit_emotion_encoder
+from affetto_training.diemo_tts.sharpening import sharpen
+from affetto_training.ear import train_ear
 from affetto_training.fastspeech.batches import Batch
+from affetto_training.fastspeech.coaching import Coach, Part
 from affetto_training.fastspeech.examples import Corpus
 from affetto_training.fastspeech.fitting import fit_backbone, initialise, start
 from affetto_training.job import Job
@@ -20,6 +24,7 @@ from affetto_training.trainer import Losses, Trainer
 log = logging.getLogger(__name__)
 
 EMBEDDED_FRAMES, EMBEDDING_BATCH = 192, 32
+STRENGTH, EMBEDDING_NOISE = 0.9, 0.02
 
 
 def _cluster(corpus: Corpus) -> tuple[Tensor, Tensor]:
@@ -56,7 +61,7 @@ def train(job: Job, trainer: Trainer) -> None:
     initialise(model.backbone, corpus, job.init)
     model.to(trainer.device)
     clusters, attributes = (x.numpy() for x in trainer.cached("clusters", lambda: _cluster(corpus)))
-    fit_emotion_encoder(trainer, 0.25, model.emotion_encoder, corpus, clusters, attributes)
+    fit_emotion_encoder(trainer, 0.15, model.emotion_encoder, corpus, clusters, attributes)
     embeddings = trainer.cached(
         "embeddings", lambda: _embed(trainer, model.emotion_encoder, corpus)
     )
@@ -69,8 +74,25 @@ def train(job: Job, trainer: Trainer) -> None:
     def embedded(batch: Batch, _: Tensor) -> tuple[Tensor, Losses]:
         return model.condition(embeddings[batch.indices].to(trainer.device)), {}
 
-    fit_backbone(trainer, "speech", 0.45, 1.2e-3, corpus, model.backbone, embedded)
-    fit_backbone(
-        trainer, "adversarial", 0.3, 4e-4, corpus, model.backbone, embedded, adversarial=True
+    acts = torch.tensor([example.speaker in corpus.actors for example in corpus.examples])
+    members = (labels == torch.arange(len(model.emotion_prototypes))[:, None]) * acts
+    chances = members * (convincing + 1e-3)
+    chances = (chances / chances.sum(dim=1, keepdim=True).clamp(min=1e-6)).sum(dim=0)
+
+    def cast(rows: int) -> Part:
+        drawn = torch.multinomial(chances, rows, replacement=True)
+        # The encoder knows these recordings. A stranger's will land further from the mark.
+        blurred = embeddings[drawn] + EMBEDDING_NOISE * torch.randn_like(embeddings[drawn])
+        condition = model.condition(torch.nn.functional.normalize(blurred).to(trainer.device))
+        emotion = labels[drawn].to(trainer.device)
+        return Part(condition, emotion, STRENGTH * (emotion > 0))
+
+    fit = partial(
+        fit_backbone, trainer, corpus=corpus, backbone=model.backbone, emotion_of=embedded
     )
+    fit("speech", 0.2, 1.2e-3)
+    fit("adversarial", 0.13, 4e-4, adversarial=True)
+    coach = Coach(train_ear(trainer, 0.07, corpus), model.backbone, cast)
+    fit("coached", 0.35, 9e-4, adversarial=True, coach=coach)
+    sharpen(trainer, 0.1, model, corpus, embeddings)
     model.save(job.checkpoint)

@@ -1,5 +1,7 @@
 """EmoQ-TTS's two stages: learn emotion features beside the backbone, then quantise them."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,17 +11,21 @@ from affetto_models.emoq_tts.model import EmoqConfig, EmoqTts
 from affetto_models.emoq_tts.reference import ReferenceEncoder
 from affetto_models.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.errors import InvalidArgumentError
+from affetto_training.directions import direction
+from affetto_training.ear import train_ear
 from affetto_training.emoq_tts.intensity import embedding_table, intensities, whiten
 from affetto_training.fastspeech.batches import TOKENS, UNCONVINCING_WEIGHT, Batch
+from affetto_training.fastspeech.coaching import Coach, Part
 from affetto_training.fastspeech.examples import Corpus, Example
-from affetto_training.fastspeech.fitting import fit_backbone, initialise, masked_mean, start
+from affetto_training.fastspeech.fitting import fit_backbone, initialise, start
 from affetto_training.job import Job
-from affetto_training.trainer import Losses, Trainer
+from affetto_training.trainer import Losses, Trainer, masked_mean
 
 EMOTION_WEIGHT, PHONEME_WEIGHT, PROSODY_WEIGHT, INTENSITY_WEIGHT = 0.3, 0.05, 0.05, 0.3
 BLEND_FRAMES = 12
-# The top of the trained range is a shout, some 9 semitones up, in which the voice is lost.
+# The top of the trained range is a shout, in which the voice is lost.
 SERVED_RANGE = 0.7
+WEAKEST, STRONGEST = 0.35, 1.25
 
 
 class Features:
@@ -113,7 +119,7 @@ def train(job: Job, trainer: Trainer) -> None:
     model.to(trainer.device)
     features = Features(corpus, model.config, trainer.device)
     fit_backbone(
-        trainer, "features", 0.14, 2e-3, corpus, backbone, features.of_batch, [features.encoder]
+        trainer, "features", 0.1, 2e-3, corpus, backbone, features.of_batch, [features.encoder]
     )
     table, scalars = trainer.cached(
         "intensities", lambda: _quantise(corpus, features, model.config.levels)
@@ -130,9 +136,19 @@ def train(job: Job, trainer: Trainer) -> None:
         loss = masked_mean(error.abs(), batch.token_mask[..., 0] * counted[:, None])
         return renderer(batch.emotion, intensity), {"intensity": INTENSITY_WEIGHT * loss}
 
-    fit_backbone(trainer, "quantised", 0.62, 1.5e-3, corpus, backbone, rendered, [renderer])
-    fit_backbone(
-        trainer, "adversarial", 0.24, 4e-4, corpus, backbone, rendered, [renderer], adversarial=True
-    )
+    def cast(rows: int) -> Part:
+        emotion = torch.randint(len(table), (rows,), device=trainer.device)
+        intensity = torch.rand(rows, device=trainer.device)
+        strength = (WEAKEST + (STRONGEST - WEAKEST) * intensity) * (emotion > 0)
+        return Part(renderer(emotion, intensity[:, None] * SERVED_RANGE), emotion, strength)
+
+    fit = partial(fit_backbone, trainer, corpus=corpus, backbone=backbone, emotion_of=rendered)
+    fit("quantised", 0.51, 1.5e-3, helpers=[renderer])
+    fit("adversarial", 0.16, 4e-4, helpers=[renderer], adversarial=True)
+    if corpus.actors:
+        coach = Coach(train_ear(trainer, 0.03, corpus), backbone, cast)
+        fit("coached", 0.2, 7e-4, helpers=[renderer], adversarial=True, coach=coach)
     renderer.table.copy_(renderer.table[:, :1].lerp(renderer.table, SERVED_RANGE))
+    for rows, name in zip(renderer.table, corpus.inventory.emotions, strict=True):
+        rows *= direction(name).served
     model.save(job.checkpoint)

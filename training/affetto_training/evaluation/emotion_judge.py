@@ -1,7 +1,9 @@
 """An emotion judge that shares nothing with the models: a linear probe on Whisper's encoder."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +17,7 @@ from affetto_client import Audio
 from affetto_models.user_cache import cached_folder
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.features import audio_key, read_recording
-from affetto_training.corpus.layouts import NEUTRAL, Recording
+from affetto_training.corpus.layouts import NEUTRAL, Recording, list_corpus
 from affetto_training.evaluation.judges import RATE, Judges, at_16k, at_level
 
 EMOTIONS = (NEUTRAL, "happy", "angry", "sad")
@@ -95,6 +97,43 @@ class EmotionJudge:
             x = layer(x, None)
             pooled += torch.std_mean(x[0, :heard].float(), dim=0)
         return torch.cat(pooled[len(pooled) // 2 :]).numpy()
+
+
+def references_in(recordings: Sequence[Recording], emotion: str, count: int) -> list[Recording]:
+    """Those that listeners, where asked, heard as intended; none if there are none."""
+    actors = {recording.speaker for recording in acted(recordings)}
+    fitting = [
+        r for r in recordings if r.speaker in actors and r.emotion == emotion and r.convincing
+    ]
+    random.Random(0).shuffle(fitting)
+    return [fitting[i % len(fitting)] for i in range(count) if fitting]
+
+
+def judge_takes(
+    judges: Judges,
+    corpus: Path,
+    takes: Mapping[str, Sequence[Audio]],
+    speakers: Sequence[str],
+    rows: Mapping[str, dict[str, float]],
+    originals: Sequence[Audio] = (),
+) -> dict[str, Any]:
+    """Adds its score to each emotion's row, and returns it overall and on real recordings."""
+    pool, count = acted(list_corpus(corpus)), len(speakers)
+    judge = EmotionJudge(judges, [r for r in pool if r.language == "en"])
+    names, intended = [*speakers] * len(EMOTIONS), [e for e in EMOTIONS for _ in speakers]
+    verdicts = judge.hear([clip for emotion in EMOTIONS for clip in takes[emotion]], names)
+    for i, emotion in enumerate(EMOTIONS):
+        own = [verdict[i * count : (i + 1) * count] for verdict in verdicts]
+        rows[emotion].update(accuracy(own, [emotion] * count))
+    report = {"judge": accuracy(verdicts, intended)}
+    if originals:
+        unchanged = [np.tile(verdict, len(EMOTIONS)) for verdict in judge.hear(originals, speakers)]
+        report["judge_on_unconverted_sources"] = accuracy(unchanged, intended)
+    real = {
+        "judge_on_unseen_actors": acted(list_corpus(corpus, "test")),
+        "judge_on_another_language": [r for r in pool if r.language != "en"],
+    }
+    return report | {name: judge.score(some) for name, some in real.items() if some}
 
 
 def accuracy(verdicts: Sequence[NDArray[np.str_]], intended: Sequence[str]) -> dict[str, float]:

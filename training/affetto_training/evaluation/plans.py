@@ -1,6 +1,6 @@
 """How each model is scored, and which options that takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,6 +8,8 @@ from typing import Any
 
 from affetto_client import Client
 from affetto_spec.errors import InvalidArgumentError
+from affetto_training.evaluation.conversion import score_voice_conversion
+from affetto_training.evaluation.emotion_conversion import score_emotion_conversion
 from affetto_training.evaluation.expressive import ExpressiveEvaluation
 from affetto_training.evaluation.judges import Judges
 from affetto_training.evaluation.speech import score_speech
@@ -16,7 +18,7 @@ from affetto_training.evaluation.vocoder import score_vocoder
 
 @dataclass(frozen=True)
 class Subject:
-    url: str
+    connection: Mapping[str, Any]
     model: str
     sentences: Sequence[str]
     corpus: Path | None
@@ -27,7 +29,7 @@ Plan = Callable[[Subject, Judges], dict[str, Any]]
 
 
 def _plain(subject: Subject, judges: Judges) -> dict[str, Any]:
-    with Client(subject.url) as client:
+    with Client(**subject.connection) as client:
         row = score_speech(
             lambda text, seed: client.synthesize(text, model=subject.model, seed=seed),
             subject.sentences,
@@ -38,14 +40,22 @@ def _plain(subject: Subject, judges: Judges) -> dict[str, Any]:
 
 def _expressive(by_reference: bool, subject: Subject, judges: Judges) -> dict[str, Any]:
     assert subject.corpus
-    with Client(subject.url) as client:
+    with Client(**subject.connection) as client:
         run = ExpressiveEvaluation(client, subject.model, subject.sentences, subject.corpus, judges)
         return run.report(by_reference, subject.figure)
 
 
 def _vocoder(subject: Subject, judges: Judges) -> dict[str, Any]:
     assert subject.corpus
-    return score_vocoder(subject.url, subject.corpus, judges)
+    return score_vocoder(subject.connection, subject.corpus, judges)
+
+
+def _conversion(
+    score: Callable[[Client, Path, Judges], dict[str, Any]], subject: Subject, judges: Judges
+) -> dict[str, Any]:
+    assert subject.corpus
+    with Client(**subject.connection) as client:
+        return score(client, subject.corpus, judges)
 
 
 _TEXT = {"sentences", "piper"}
@@ -53,6 +63,8 @@ _PLANS: dict[str, tuple[Plan, set[str]]] = {
     "dets": (_plain, _TEXT),
     "emoq_tts": (partial(_expressive, False), {*_TEXT, "corpus", "figure"}),
     "diemo_tts": (partial(_expressive, True), {*_TEXT, "corpus"}),
+    "dualvc": (partial(_conversion, score_voice_conversion), {"corpus"}),
+    "diff_emotion_vc": (partial(_conversion, score_emotion_conversion), {"corpus"}),
     "hifigan": (_vocoder, {"corpus"}),
 }
 

@@ -1,52 +1,45 @@
-"""Speaker similarity: the cosine between Resemblyzer's embeddings.
+"""Speaker similarity: the cosine between Resemblyzer's embeddings."""
 
-Only its weights are used, since importing the package fails on current setuptools.
-"""
-
-import importlib.metadata
+import random
 from collections.abc import Sequence
+from functools import cache
+from statistics import fmean
 
 import librosa
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import normalize
 
 from affetto_client import Audio
-from affetto_training.evaluation.judges import RATE, at_16k, at_level
+from affetto_models.resemblyzer import Resemblyzer
+from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.speaker import partials
+from affetto_training.corpus.layouts import Recording
+from affetto_training.evaluation.emotion_judge import load
+from affetto_training.evaluation.judges import at_16k
 
-BANDS, WINDOW_SAMPLES, HOP_SAMPLES, WIDTH = 40, 400, 160, 256
-PARTIAL_FRAMES = 160
-# The network reads a linear mel, so the level has to be the one that it was trained at.
-LEVEL_DB = -30.0
 SILENCE_DB = 35
+CENTROID_CLIPS = 15
 
 
-class SpeakerEncoder(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.lstm = nn.LSTM(BANDS, WIDTH, 3, batch_first=True)
-        self.linear = nn.Linear(WIDTH, WIDTH)
-        path = importlib.metadata.distribution("resemblyzer").locate_file(
-            "resemblyzer/pretrained.pt"
-        )
-        state = torch.load(str(path), map_location="cpu")["model_state"]
-        self.load_state_dict({name: state[name] for name in self.state_dict()})
+class Speakers:
+    """What each speaker of these recordings sounds like. A voice's short name will do."""
 
-    @torch.no_grad()
-    def forward(self, clip: Audio) -> Tensor:
+    def __init__(self, recordings: Sequence[Recording]) -> None:
+        self._recordings, self._network = recordings, Resemblyzer()
+        self.centroid = cache(self._centroid)
+
+    def embed(self, clip: Audio) -> Tensor:
         wave, _ = librosa.effects.trim(at_16k(clip), top_db=SILENCE_DB)
-        mel = librosa.feature.melspectrogram(
-            y=at_level(wave, LEVEL_DB),
-            sr=RATE,
-            n_fft=WINDOW_SAMPLES,
-            hop_length=HOP_SAMPLES,
-            n_mels=BANDS,
-        )
-        frames = torch.from_numpy(np.asarray(mel.T, np.float32))
-        partials = frames.unfold(0, min(PARTIAL_FRAMES, len(frames)), PARTIAL_FRAMES // 2).mT
-        _, (hidden, _) = self.lstm(partials)
-        return normalize(normalize(self.linear(hidden[-1]).relu(), dim=1).mean(dim=0), dim=0)
+        return normalize(self._network(torch.from_numpy(partials(wave))).mean(dim=0), dim=0)
 
-    def centroid(self, clips: Sequence[Audio]) -> Tensor:
-        return normalize(torch.stack([self(clip) for clip in clips]).mean(dim=0), dim=0)
+    def likeness(self, embeddings: Sequence[Tensor], names: Sequence[str]) -> float:
+        pairs = zip(embeddings, names, strict=True)
+        return fmean(float(embedding @ self.centroid(name)) for embedding, name in pairs)
+
+    def _centroid(self, name: str) -> Tensor:
+        own = [r for r in self._recordings if name in (r.speaker, r.speaker.rpartition("_")[2])]
+        if not own:
+            raise InvalidArgumentError(f"the corpus's test split has no recording of {name}")
+        chosen = random.Random(0).sample(own, min(len(own), CENTROID_CLIPS))
+        return normalize(torch.stack([self.embed(load(r)) for r in chosen]).mean(dim=0), dim=0)

@@ -1,6 +1,7 @@
 """Scoring the served vocoder on real recordings that it has not heard."""
 
 import random
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -10,19 +11,22 @@ from numpy.typing import NDArray
 from tritonclient import grpc
 
 from affetto_client import Audio
+from affetto_client.connection import headers
+from affetto_server.pitch import track_pitch
 from affetto_spec.hifigan import AHEAD_FRAMES, BEHIND_FRAMES, NAME
 from affetto_spec.limits import WINDOW_BUCKETS
 from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE, excitation_phase, log_mel
-from affetto_training.corpus.features import track_pitch
 from affetto_training.corpus.layouts import list_corpus
 from affetto_training.evaluation.emotion_judge import acted, load
 from affetto_training.evaluation.judges import Judges
-from affetto_training.evaluation.similarity import SpeakerEncoder
+from affetto_training.evaluation.similarity import Speakers
 
 CLIPS = 80
 
 
-def resynthesise(url: str, samples: NDArray[np.float32], window: int = WINDOW_BUCKETS[-1]) -> Audio:
+def resynthesise(
+    connection: Mapping[str, Any], samples: NDArray[np.float32], window: int = WINDOW_BUCKETS[-1]
+) -> Audio:
     """Analyse 16 kHz audio, and send it through the `hifigan` stage one window at a time."""
     mel, (f0_hz, _) = log_mel(samples), track_pitch(samples)
     rows = np.arange(-BEHIND_FRAMES, len(mel) + window + AHEAD_FRAMES).clip(0, len(mel) - 1)
@@ -35,30 +39,35 @@ def resynthesise(url: str, samples: NDArray[np.float32], window: int = WINDOW_BU
         ),
     }
     waves = []
-    with grpc.InferenceServerClient(url) as client:
+    tls, sent = connection.get("tls"), dict(headers(connection.get("token")))
+    with grpc.InferenceServerClient(
+        connection["url"], ssl=bool(tls), root_certificates=tls and tls.authority
+    ) as client:
         for start in range(0, len(mel), window):
             inputs = []
             for name, column in columns.items():
                 part = column[None, start : start + BEHIND_FRAMES + window + AHEAD_FRAMES]
                 part = part.reshape(1, -1) if name == "WAVE_NOISE" else part
                 inputs.append(grpc.InferInput(name, part.shape, "FP32").set_data_from_numpy(part))
-            waves.append(client.infer(NAME, inputs, client_timeout=60).as_numpy("WAVE")[0])
+            waves.append(
+                client.infer(NAME, inputs, client_timeout=60, headers=sent).as_numpy("WAVE")[0]
+            )
     return Audio(np.concatenate(waves)[: len(mel) * HOP_SAMPLES], SAMPLE_RATE)
 
 
-def score_vocoder(url: str, corpus: Path, judges: Judges) -> dict[str, Any]:
+def score_vocoder(connection: Mapping[str, Any], corpus: Path, judges: Judges) -> dict[str, Any]:
     """On read speech: acted corpora repeat a few sentences, which says little of the words."""
     test = list_corpus(corpus, "test")
     actors = {recording.speaker for recording in acted(test)}
     read = [recording for recording in test if recording.speaker not in actors] or test
     chosen = random.Random(0).sample(read, min(len(read), CLIPS))
     real = [load(recording) for recording in chosen]
-    again = [resynthesise(url, clip.samples) for clip in real]
-    texts, encoder = [recording.text for recording in chosen], SpeakerEncoder()
+    again = [resynthesise(connection, clip.samples) for clip in real]
+    texts, embed = [recording.text for recording in chosen], Speakers(test).embed
     rows = {
         name: {"wer_percent": judges.wer_percent(texts, clips), "dnsmos_p808": judges.mos(clips)}
         for name, clips in (("recordings", real), (NAME, again))
     }
     pairs = zip(real, again, strict=True)
-    rows[NAME]["like_recording"] = fmean(float(encoder(a) @ encoder(b)) for a, b in pairs)
+    rows[NAME]["like_recording"] = fmean(float(embed(a) @ embed(b)) for a, b in pairs)
     return {"rows": rows, "recordings": len(chosen)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from affetto_spec.arrays import excerpt, mask
 from affetto_spec.mel_tts import timing
+from affetto_training.corpus.phonemes import PAUSES
 from affetto_training.corpus.voices import balanced
 from affetto_training.fastspeech.examples import Corpus, Example
 
@@ -19,6 +20,22 @@ TOKENS, FRAMES = 64, 112
 VOICES, READERS, ACTORS = range(3)
 SHARES = (0.5, 0.15, 0.35)
 UNCONVINCING_WEIGHT = 0.15
+
+
+class Speech(NamedTuple):
+    """Excerpts of recordings, frame by frame."""
+
+    mel: Tensor
+    f0_hz: Tensor
+    mask: Tensor
+    spoken: Tensor
+    """The mask less the pauses."""
+    ids: Tensor
+    speaker: Tensor
+    emotion: Tensor
+
+    def head(self, rows: int) -> "Speech":
+        return Speech._make(column[:rows] for column in self)
 
 
 @dataclass(frozen=True)
@@ -31,6 +48,8 @@ class Batch:
     token_mask: Tensor
     counts: Tensor
     pitch: Tensor
+    excess_height: Tensor
+    stretch: Tensor
     energy: Tensor
     # From here on, frames; these include the decoder's context at both ends.
     owner: Tensor
@@ -39,6 +58,21 @@ class Batch:
     frame_mask: Tensor
     mel: Tensor
 
+    def speech(self, reach_frames: int = 0) -> Speech:
+        """The frames, less the decoder's context."""
+        ids = self.ids.gather(1, self.owner)
+        spoken = self.frame_mask * ~torch.isin(ids, ids.new_tensor(PAUSES))[..., None]
+        frames = self.mel, self.f0_hz, self.frame_mask, spoken, ids
+        middle = slice(reach_frames, -reach_frames or None)
+        return Speech._make([*(x[:, middle] for x in frames), self.speaker, self.emotion])
+
+    def spread(self, tokens: Tensor) -> Tensor:
+        """`(batch, tokens, n)` to `(batch, frames, n)`."""
+        return tokens.gather(1, self.owner[..., None].expand(-1, -1, tokens.shape[2]))
+
+    def head(self, rows: int) -> "Batch":
+        return Batch(**{name: column[:rows] for name, column in vars(self).items()})
+
     def tokens_of(self, sequences: Sequence[NDArray[Any]]) -> Tensor:
         """Cut what has one row for each token of each example as this batch was cut."""
         cuts = zip(self.indices, self.first_tokens, strict=True)
@@ -46,26 +80,36 @@ class Batch:
         return torch.from_numpy(rows).to(self.ids.device)
 
 
+def groups_of(corpus: Corpus) -> list[int]:
+    voices = set(corpus.inventory.voices.values())
+    return [
+        VOICES if e.speaker in voices else ACTORS if e.speaker in corpus.actors else READERS
+        for e in corpus.examples
+    ]
+
+
 class Batches:
-    def __init__(self, corpus: Corpus, reach_frames: int, device: torch.device) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        reach_frames: int,
+        device: torch.device,
+        shares: Sequence[float] = SHARES,
+    ) -> None:
         self._examples, self._reach, self._device = corpus.examples, reach_frames, device
-        voices = set(corpus.inventory.voices.values())
-        self.groups = [
-            VOICES if e.speaker in voices else ACTORS if e.speaker in corpus.actors else READERS
-            for e in corpus.examples
-        ]
+        self.groups = groups_of(corpus)
         weights = [
             max(len(e.ids) / TOKENS, 1) * (1.0 if e.convincing else UNCONVINCING_WEIGHT)
             for e in corpus.examples
         ]
-        self._weights = balanced(torch.tensor(weights), torch.tensor(self.groups), SHARES)
+        self._weights = balanced(torch.tensor(weights), torch.tensor(self.groups), shares)
 
     def draw(self, size: int) -> Batch:
         """Rows of the voices come first."""
         drawn = torch.multinomial(self._weights, size, replacement=True).tolist()
         indices = sorted(drawn, key=self.groups.__getitem__)
         examples = [self._examples[index] for index in indices]
-        firsts = [_start(len(example.ids), TOKENS) for example in examples]
+        firsts = [excerpt_start(len(example.ids), TOKENS) for example in examples]
         columns = zip(*map(self._cut, examples, firsts), strict=True)
         tensors = (torch.from_numpy(np.stack(column)).to(self._device) for column in columns)
         return Batch(indices, firsts, *tensors)
@@ -74,7 +118,7 @@ class Batches:
         tokens = first, first + TOKENS
         counts = excerpt(example.counts, *tokens)
         total = int(counts.sum())
-        start = _start(total, FRAMES) - self._reach
+        start = excerpt_start(total, FRAMES) - self._reach
         frames = start, start + FRAMES + 2 * self._reach
         absolute = np.arange(*frames) + example.counts[:first].sum()
         return (
@@ -84,6 +128,8 @@ class Batches:
             mask(len(example.ids), *tokens)[:, None],
             counts,
             excerpt(example.pitch, *tokens),
+            np.full((1, 1), example.excess_height, np.float32),
+            np.full((1, 1), example.direction.stretch, np.float32),
             excerpt(example.energy, *tokens),
             excerpt(np.arange(TOKENS).repeat(counts), *frames),
             excerpt(timing(counts), *frames),
@@ -93,7 +139,7 @@ class Batches:
         )
 
 
-def _start(length: int, size: int) -> int:
+def excerpt_start(length: int, size: int) -> int:
     """Draws past either end are clamped, so that ends come up as often as the middle."""
     last = max(length - size, 0)
     return min(max(int(torch.randint(-size // 2, last + size // 2, ())), 0), last)

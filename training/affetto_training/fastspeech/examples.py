@@ -12,18 +12,19 @@ from affetto_models.fastspeech.backbone import PITCH_UNIT
 from affetto_models.fastspeech.config import Inventory
 from affetto_server.text import END, START
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.mel import FLOOR, HOP_SAMPLES
+from affetto_spec.mel import FLOOR, HOP_SAMPLES, LEVEL
 from affetto_spec.mel_tts import knot_positions
 from affetto_training.corpus.alignment import Integers, align
 from affetto_training.corpus.features import Clip, load_clips
 from affetto_training.corpus.layouts import NEUTRAL, Recording
 from affetto_training.corpus.phonemes import ID, PAUSES, espeak_voice, phoneme_ids, transcribe
 from affetto_training.corpus.voices import choose_voices
+from affetto_training.directions import Direction, direction
 
 log = logging.getLogger(__name__)
 Floats = NDArray[np.float32]
 
-NEUTRAL_LOG_RMS = np.log(0.055)
+NEUTRAL_LOG_RMS = np.log(LEVEL)
 # Actors shout 15 dB over their neutral voice, which at a usable level would clip.
 LOUDNESS_KEPT = 0.5
 ENERGY_CENTRE = -4.5
@@ -51,6 +52,16 @@ class Example:
     def sounds(self) -> NDArray[np.bool_]:
         """Which tokens are spoken: not pauses, spaces or stress marks."""
         return (self.counts > 0) & ~np.isin(self.ids, PAUSES)
+
+    @property
+    def direction(self) -> Direction:
+        return direction(self.clip.recording.emotion)
+
+    @property
+    def excess_height(self) -> float:
+        """The part of an acted recording's rise in pitch that models do not learn."""
+        rise = float(self.pitch[self.sounds].mean()) if self.emotion else 0.0
+        return (1 - self.direction.height) * rise
 
     def mel(self, frames: Integers) -> Floats:
         rows = self.clip.mel[self._rows(frames)].astype(np.float32)

@@ -13,9 +13,10 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.features import audio_key
 from affetto_training.discriminators import SpectrogramDiscriminator, Verdict, contest
 from affetto_training.fastspeech.batches import Batch, Batches
+from affetto_training.fastspeech.coaching import Coach
 from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.job import Job
-from affetto_training.trainer import Losses, Trainer, adamw, descend
+from affetto_training.trainer import Losses, Trainer, adamw, descend, masked_mean
 
 BATCH, JUDGED_ROWS = 16, 6
 MAX_TOKEN_FRAMES = 40
@@ -33,7 +34,7 @@ Emotion = Callable[[Batch, Tensor], tuple[Tensor, Losses]]
 
 
 def start(job: Job, trainer: Trainer) -> tuple[Corpus, BackboneConfig]:
-    job.refuse("voice", "speaker", *(["size"] if job.init else []))
+    job.take("size", "init")
     recordings = job.recordings()
     sizes = _source(job.init)[0].sizes if job.init else SIZES[job.size or "compact"]
     labels = sorted({(r.speaker, r.emotion) for r in recordings})
@@ -67,10 +68,6 @@ def initialise(backbone: Backbone, corpus: Corpus, init: Path | None) -> None:
     backbone.load_state_dict(state | {"mean_log_f0": torch.from_numpy(corpus.mean_log_f0)})
 
 
-def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    return (values * mask).sum() / mask.expand_as(values).sum().clamp(min=1)
-
-
 def fit_backbone(
     trainer: Trainer,
     phase: str,
@@ -81,6 +78,7 @@ def fit_backbone(
     emotion_of: Emotion,
     helpers: Sequence[nn.Module] = (),
     adversarial: bool = False,
+    coach: Coach | None = None,
 ) -> None:
     """Train `backbone`, and the `helpers` behind `emotion_of` with it."""
     batches = Batches(corpus, backbone.reach_frames, trainer.device)
@@ -104,17 +102,19 @@ def fit_backbone(
             hidden, predicted = backbone.adapt(
                 text, batch.token_mask, batch.speaker, emotion, given
             )
-            hidden = hidden.gather(1, batch.owner[..., None].expand(-1, -1, hidden.shape[2]))
+            hidden = batch.spread(hidden)
             mel = backbone.decode(
                 hidden, batch.timing, batch.f0_hz, batch.frame_mask, batch.speaker, emotion
             )
+            others = {**others, **(coach(batch, text) if coach else {})}
         real, mask = batch.mel[:, middle], batch.frame_mask[:, middle]
         # Poisson's deviance, so that predicted lengths are right on average and may be 0.
-        log_frames = predicted.log_frames.clamp(max=5)
+        log_frames = predicted.log_frames.clamp(max=5) - batch.stretch.log()
         deviance = log_frames.exp() - frames - frames * (log_frames - frames.clamp(min=1).log())
+        pitch = batch.pitch - batch.excess_height
         losses = {
             "mel": masked_mean((mel - real).abs(), mask),
-            "pitch": masked_mean((predicted.pitch - batch.pitch).square(), batch.token_mask),
+            "pitch": masked_mean((predicted.pitch - pitch).square(), batch.token_mask),
             "energy": masked_mean((predicted.energy - batch.energy).square(), batch.token_mask),
             "duration": masked_mean(deviance, batch.token_mask),
         }

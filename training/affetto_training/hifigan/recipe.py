@@ -106,7 +106,7 @@ def _fit(trainer: Trainer, model: Vocoder, data: Excerpts, share: float, adversa
 
 def train(job: Job, trainer: Trainer) -> None:
     """With `job.init`, the whole budget goes to the adversarial phase."""
-    job.refuse("voice", "speaker", *(["size"] if job.init else []))
+    job.take("size", "init")
     recordings = job.recordings()
     model = Vocoder.load(job.init) if job.init else Vocoder(SIZES[job.size or "compact"])
     trainer.claim({"corpus": audio_key(recordings), "model": model.config.model_dump()})

@@ -1,3 +1,3 @@
-from affetto_server.front import SpeechFront
+from affetto_server.front import RequestFront
 
-TritonPythonModel = SpeechFront
+TritonPythonModel = RequestFront

@@ -1,0 +1,89 @@
+"""Live streams at real-time pace: each sends a chunk when a microphone would have filled it."""
+
+import asyncio
+import logging
+import os
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from affetto_benchmarks.load import percentiles_ms
+from affetto_benchmarks.view import View
+from affetto_client import AffettoError, AsyncClient
+from affetto_spec.arrays import Samples
+from affetto_spec.dualvc import DELAY_SAMPLES
+from affetto_spec.mel import SAMPLE_RATE
+from affetto_spec.wire import LIVE_MODEL
+
+log = logging.getLogger(__name__)
+
+
+def hum(seconds: float) -> Samples:
+    """A gliding buzz. What a graph is given does not change what it costs."""
+    time_s = np.arange(round(seconds * SAMPLE_RATE)) / SAMPLE_RATE
+    cycles = 140 * time_s + 4 * np.sin(2 * np.pi * time_s)
+    return np.asarray(0.1 * (cycles % 1 - 0.5) * (1.2 + np.sin(8 * np.pi * time_s)), np.float32)
+
+
+async def _drive(
+    connection: Mapping[str, Any], streams: int, seconds: float, chunk_s: float, view: View
+) -> dict[str, Any]:
+    """A chunk's latency counts from when it was due, so a stream that falls behind shows it."""
+    chunk, latencies_s, errors = hum(chunk_s), list[float](), Counter[str]()
+
+    async def one_stream(client: AsyncClient, first_due: float) -> None:
+        try:
+            async with client.live() as stream:
+                for number in range(max(round(seconds / chunk_s), 1)):
+                    due = first_due + number * chunk_s
+                    await asyncio.sleep(due - time.perf_counter())
+                    await stream.send(chunk)
+                    latencies_s.append(time.perf_counter() - due)
+                    view.record(LIVE_MODEL, "OK", latencies_s[-1])
+        except AffettoError as error:
+            errors[error.status] += 1
+            view.record(LIVE_MODEL, error.status)
+
+    async with AsyncClient(**connection) as client:
+        # Warms the server, and reports a missing model as itself in place of a count of errors.
+        async with client.live() as stream:
+            await stream.send(hum(1.0))
+        # Callers do not speak in step with each other.
+        starts = time.perf_counter() + chunk_s * np.random.default_rng(0).random(streams)
+        await asyncio.gather(*(one_stream(client, start) for start in starts.tolist()))
+    latency_ms, fixed_ms = (
+        percentiles_ms(latencies_s),
+        1000 * (chunk_s + DELAY_SAMPLES / SAMPLE_RATE),
+    )
+    return {
+        "streams": streams,
+        "chunks": len(latencies_s),
+        "late_chunks": sum(latency > chunk_s for latency in latencies_s),
+        "errors": dict(errors),
+        "real_time_factor": sum(latencies_s) / max(len(latencies_s), 1) / chunk_s,
+        "chunk_latency_ms": latency_ms,
+        "total_delay_ms": {name: fixed_ms + value for name, value in latency_ms.items()},
+    }
+
+
+def run_live_benchmark(
+    connection: Mapping[str, Any],
+    streams: Sequence[int],
+    seconds: float,
+    chunk_s: float,
+    view: View,
+) -> dict[str, Any]:
+    rows = {}
+    for count in streams:
+        log.info("%d at once", count)
+        rows[count] = asyncio.run(_drive(connection, count, seconds, chunk_s, view))
+    held = [count for count, row in rows.items() if not row["late_chunks"] and not row["errors"]]
+    return {
+        "cores": len(os.sched_getaffinity(0)),
+        "chunk_ms": 1000 * chunk_s,
+        "rows": {f"{count} at once": row for count, row in rows.items()},
+        "most_streams_held": max(held, default=0),
+    }

@@ -1,0 +1,38 @@
+"""What converting a whole recording costs, as it grows."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from affetto_benchmarks.live import hum
+from affetto_client import Client
+from affetto_client.encoding import FORMATS, Encoder
+from affetto_spec.arrays import Samples
+from affetto_spec.mel import SAMPLE_RATE
+
+LENGTHS_S = (6, 60, 600)
+
+
+def as_wav(samples: Samples) -> bytes:
+    return Encoder(FORMATS["wav"], SAMPLE_RATE, streamed=False).push(samples, last=True)
+
+
+def run_recordings(
+    connection: Mapping[str, Any], model: str, pid: int | None, longest_s: float
+) -> dict[str, Any]:
+    rows: dict[str, dict[str, float]] = {}
+    options: dict[str, Any] = {"reference": as_wav(hum(3))} if model == "diff_emotion_vc" else {}
+    with Client(**connection, retries=0) as client:
+        client.convert(as_wav(hum(LENGTHS_S[0])), model=model, **options)
+        for seconds in (s for s in LENGTHS_S if s <= max(longest_s, LENGTHS_S[0])):
+            source, started = as_wav(np.tile(hum(1), seconds)), time.perf_counter()
+            client.convert(source, model=model, timeout_s=10 * seconds, **options)
+            taken_s = time.perf_counter() - started
+            rows[f"{seconds} s"] = row = {"seconds": taken_s, "real_time_factor": taken_s / seconds}
+            if pid:
+                from affetto_benchmarks.memory import memory_mb
+
+                row |= {f"{name}_mb": value for name, value in memory_mb(pid).items()}
+    return {"rows": rows}

@@ -1,0 +1,100 @@
+"""Every pipeline for a long time, with cancellations and bad requests mixed in, watching memory."""
+
+import asyncio
+import logging
+import random
+import time
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from contextlib import aclosing
+from typing import Any
+
+from affetto_benchmarks.live import hum
+from affetto_benchmarks.load import SENTENCE
+from affetto_benchmarks.memory import memory_mb
+from affetto_benchmarks.recordings import as_wav
+from affetto_benchmarks.view import View
+from affetto_client import AffettoError, AsyncClient, Catalogue
+from affetto_spec.pipelines import SPEAKING
+
+log = logging.getLogger(__name__)
+
+CALLERS, MEAN_PAUSE_S, WARM_UP_SHARE, SAMPLES = 4, 3.0, 0.25, 20
+KINDS = ("good", "good", "good", "cancelled", "bad")
+
+
+async def _call(
+    client: AsyncClient, model: str, entry: Any, kind: str, draw: random.Random
+) -> None:
+    options: dict[str, Any] = {
+        "model": model,
+        "format": draw.choice([None, "mp3", "opus", "mulaw"]),
+    }
+    options["voice"] = "nobody" if kind == "bad" else draw.choice(entry["voices"] or [None])
+    options["emotion"] = draw.choice(entry["emotions"] or [None])
+    options["timeout_s"] = 0.05 if kind == "cancelled" else 120
+    if model in SPEAKING:
+        text = (
+            " ".join(draw.choices(SENTENCE.split(), k=draw.randrange(1, 40)))
+            + f" ${draw.random():.2f}"
+        )
+        if draw.random() < 0.5:
+            await client.synthesize(text, words=True, **options)
+            return
+        options["timeout_s"] = 120
+        async with aclosing(client.stream(text, **options)) as chunks:
+            async for _ in chunks:
+                if kind == "cancelled":
+                    return
+    elif model == "dualvc" and draw.random() < 0.5:
+        async with client.live(voice=options["voice"]) as stream:
+            for _ in range(1 if kind == "cancelled" else 20):
+                await stream.send(hum(draw.uniform(0.01, 0.3)))
+    else:
+        await client.convert(as_wav(hum(draw.uniform(1, 8))), **options)
+
+
+async def _soak(client: AsyncClient, pid: int | None, seconds: float, view: View) -> dict[str, Any]:
+    catalogue: Catalogue = await client.voices()
+    outcomes, end = defaultdict[str, Counter[str]](Counter), time.monotonic() + seconds
+
+    async def caller(draw: random.Random) -> None:
+        while time.monotonic() < end:
+            model, kind = draw.choice(list(catalogue["models"])), draw.choice(KINDS)
+            try:
+                await _call(client, model, catalogue["models"][model], kind, draw)
+                status = "OK"
+            except AffettoError as error:
+                status = error.status
+            outcomes[model][f"{kind}: {status}"] += 1
+            view.record(model, status)
+            # Flat out while warming up, so that every buffer reaches its full size.
+            warming = time.monotonic() < end - seconds * (1 - WARM_UP_SHARE / 4)
+            await asyncio.sleep(
+                0 if warming else min(draw.expovariate(1 / MEAN_PAUSE_S), seconds / 10)
+            )
+
+    callers = asyncio.gather(*(caller(random.Random(seed)) for seed in range(CALLERS)))
+    used_mb = []
+    for number in range(1, SAMPLES + 1) if pid else ():
+        await asyncio.sleep(end - seconds * (1 - number / SAMPLES) - time.monotonic())
+        used_mb.append(round(memory_mb(pid or 0)["pss"]))
+        log.info("%d%%: %d MB", 100 * number / SAMPLES, used_mb[-1])
+    await callers
+    report: dict[str, Any] = {
+        "rows": {model: dict(sorted(c.items())) for model, c in outcomes.items()}
+    }
+    if used_mb:
+        warm = used_mb[round(SAMPLES * WARM_UP_SHARE) - 1]
+        report |= {"memory_mb": used_mb, "growth_percent": 100 * (used_mb[-1] / warm - 1)}
+    return report
+
+
+def run_soak(
+    connection: Mapping[str, Any], pid: int | None, seconds: float, view: View
+) -> dict[str, Any]:
+    async def run() -> dict[str, Any]:
+        async with AsyncClient(**connection, retries=0) as client:
+            return await _soak(client, pid, seconds, view)
+
+    return asyncio.run(run())

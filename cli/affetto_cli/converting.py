@@ -1,0 +1,98 @@
+"""`affetto convert`."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from affetto_cli.inputs import STANDARD, output_rate, read_audio_file
+from affetto_cli.serving import chosen_server
+from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.limits import MAX_SOURCE_S
+from affetto_spec.wire import LIVE_MODEL, STREAM_SUFFIX
+
+if TYPE_CHECKING:
+    from affetto_client import Audio, Client
+
+EMOTIONAL = ("reference", "emotion", "intensity", "steps", "seed")
+PIPE_BYTES, DEFAULT_RATE = 1 << 16, 16_000
+SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM", b"\x1aE\xdf\xa3")
+
+
+def convert(arguments: Namespace) -> None:
+    """Change the voice or the emotion of a recording, or the voice of a live stream."""
+    from affetto_client import Audio, Client
+    from affetto_client.audio import check_output
+
+    if arguments.output != STANDARD:
+        check_output(arguments.output)
+    options = {name: value for name in EMOTIONAL if (value := vars(arguments)[name]) is not None}
+    model = arguments.model or ("diff_emotion_vc" if options else "dualvc")
+    if arguments.stream and model + STREAM_SUFFIX != LIVE_MODEL:
+        raise InvalidArgumentError(f"{model} cannot honour --stream")
+    if arguments.stream and options:
+        raise InvalidArgumentError(f"{model} cannot honour --{min(options)}")
+    piped = arguments.stream and arguments.audio == STANDARD
+    if arguments.rate and not piped:
+        raise InvalidArgumentError("--rate is for raw samples: --stream, from standard input")
+    options["output_rate"] = output_rate(arguments)
+    if arguments.reference:
+        options["reference"] = read_audio_file(arguments.reference, "REFERENCE")
+    source = None if piped else read_audio_file(arguments.audio, "SOURCE")
+    with chosen_server(arguments, [model]) as target, Client(**target.connection) as client:
+        if source is None or arguments.stream:
+            chunks = _live(client, arguments, source)
+        else:
+            chunks = iter([client.convert(source, model=model, voice=arguments.voice, **options)])
+        if arguments.output == STANDARD:
+            for chunk in chunks:
+                sys.stdout.buffer.write(chunk.pcm16())
+                sys.stdout.buffer.flush()
+        else:
+            Audio.join(_until_interrupted(chunks)).save(arguments.output, arguments.output_rate)
+
+
+def _until_interrupted(chunks: Iterator["Audio"]) -> list["Audio"]:
+    """Ctrl-C is how a microphone's stream ends, so what came before it is kept."""
+    heard: list[Audio] = []
+    try:
+        heard.extend(chunks)
+    except KeyboardInterrupt:
+        if not any(len(chunk.samples) for chunk in heard):
+            raise
+    return heard
+
+
+def _live(client: "Client", arguments: Namespace, source: bytes | None) -> Iterator["Audio"]:
+    import numpy as np
+
+    from affetto_client import Audio
+
+    rate = arguments.rate or DEFAULT_RATE
+    if source is None:
+        pieces = (np.frombuffer(data, "<i2") for data in _raw_samples())
+    else:
+        pieces = (x for x in [Audio.decode(source, rate, "SOURCE", MAX_SOURCE_S).samples])
+    with client.live(
+        voice=arguments.voice, sample_rate=rate, output_rate=arguments.output_rate
+    ) as stream:
+        yield from map(stream.send, pieces)
+        yield stream.close()
+
+
+def _raw_samples() -> Iterator[bytes]:
+    """Whole 16-bit samples, as soon as they arrive."""
+    pending = sys.stdin.buffer.read(len(SIGNATURES[0]))
+    if pending in SIGNATURES:
+        raise InvalidArgumentError(
+            "standard input is an audio file, and --stream takes raw 16-bit mono samples; "
+            "drop --stream, or send raw audio (as `arecord -t raw` does)"
+        )
+    if len(pending) < 2:
+        raise InvalidArgumentError("standard input holds no samples")
+    while True:
+        whole = len(pending) // 2 * 2
+        yield pending[:whole]
+        if not (more := sys.stdin.buffer.read1(PIPE_BYTES)):  # type: ignore[union-attr]
+            return
+        pending = pending[whole:] + more

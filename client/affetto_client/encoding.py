@@ -1,0 +1,88 @@
+"""Audio as the bytes of a file, whole or piece by piece."""
+
+import io
+import reprlib
+from typing import NamedTuple
+
+import numpy as np
+
+from affetto_spec.arrays import Samples
+from affetto_spec.errors import InvalidArgumentError
+
+
+class Format(NamedTuple):
+    container: str
+    codec: str
+    media_type: str
+    default_rate: int | None = None
+
+
+FORMATS = {
+    "wav": Format("wav", "pcm_s16le", "audio/wav"),
+    "flac": Format("flac", "flac", "audio/flac"),
+    "mp3": Format("mp3", "libmp3lame", "audio/mpeg"),
+    "opus": Format("ogg", "libopus", "audio/ogg", 48_000),
+    "aac": Format("adts", "aac", "audio/aac"),
+    "pcm": Format("s16le", "pcm_s16le", "audio/pcm"),
+    "mulaw": Format("mulaw", "pcm_mulaw", "audio/basic", 8000),
+}
+EXTENSIONS = {f".{name}": kind for name, kind in FORMATS.items()} | {
+    ".ogg": FORMATS["opus"],
+    ".ulaw": FORMATS["mulaw"],
+    ".m4a": Format("ipod", "aac", "audio/mp4"),
+}
+# Bytes leave as soon as they are made, and an Ogg page holds 60 ms in place of a second.
+_PROMPT = {"flush_packets": "1", "page_duration": "60000"}
+
+
+def format_named(name: str) -> Format:
+    if name not in FORMATS:
+        raise InvalidArgumentError(
+            f"FORMAT {reprlib.repr(name)} is unknown; there are {', '.join(FORMATS)}"
+        )
+    return FORMATS[name]
+
+
+def check_rate(kind: Format, rate: int) -> None:
+    import av
+
+    if rate not in (rates := av.Codec(kind.codec, "w").audio_rates or [rate]):
+        allowed = ", ".join(map(str, sorted(rates)))
+        raise InvalidArgumentError(f"{kind.codec} cannot hold {rate} Hz; it takes {allowed}")
+
+
+class _Pipe(io.BytesIO):
+    def seekable(self) -> bool:
+        return False
+
+
+class Encoder:
+    """A streamed file's header cannot state its length, which players take as unknown."""
+
+    def __init__(self, kind: Format, rate: int, streamed: bool) -> None:
+        import av  # Here, so that programs which only stream samples do not load FFmpeg.
+
+        check_rate(kind, rate)
+        self._file, self._streamed = _Pipe() if streamed else io.BytesIO(), streamed
+        options = {"fflags": "+bitexact"} | (_PROMPT if streamed else {})
+        self._container = av.open(self._file, "w", kind.container, container_options=options)
+        stream = self._container.add_stream(kind.codec, rate, layout="mono")
+        assert isinstance(stream, av.AudioStream)
+        self._stream, self._frame, self._position = stream, av.AudioFrame, 0
+
+    def push(self, samples: Samples, last: bool) -> bytes:
+        """Unless streamed, everything comes with the last."""
+        if len(samples):
+            frame = self._frame.from_ndarray(np.clip(samples, -1, 1)[None], "flt", "mono")
+            frame.sample_rate, frame.pts = self._stream.rate, self._position
+            self._position += len(samples)
+            self._container.mux(self._stream.encode(frame))
+        if last:
+            self._container.mux(self._stream.encode(None))
+            self._container.close()
+        if not (last or self._streamed):
+            return b""
+        data = self._file.getvalue()
+        self._file.seek(0)
+        self._file.truncate()
+        return data

@@ -1,0 +1,165 @@
+"""Live voice conversion: one gRPC stream, on which every chunk gets one answer."""
+
+import asyncio
+import queue
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Self
+
+import grpc
+import numpy as np
+from numpy.typing import ArrayLike
+
+from affetto_client import messages
+from affetto_client.audio import Audio
+from affetto_client.resampling import Resampler
+from affetto_spec.errors import (
+    AffettoError,
+    DeadlineExceededError,
+    InvalidArgumentError,
+    UnavailableError,
+)
+from affetto_spec.mel import SAMPLE_RATE
+from affetto_spec.wire import LIVE_MODEL
+
+MAX_CHUNK_SAMPLES = 5 * SAMPLE_RATE
+PARTING_TIMEOUT_S = 1.0
+_INT16_SCALE = 2.0**-15
+
+
+class _Sequence:
+    """The messages of one sequence, whichever client sends them."""
+
+    def __init__(
+        self, url: str, opening: dict[str, Any], sample_rate: int, timeout_s: float
+    ) -> None:
+        self._url, self._opening, self._timeout_s = url, opening, timeout_s
+        self._resampler = Resampler(sample_rate, SAMPLE_RATE)
+        self._id = secrets.randbits(62) + 1
+        self._started = self._ended = False
+
+    def _requests(self, samples: ArrayLike, last: bool) -> Iterator[messages.Message]:
+        if self._ended:
+            raise InvalidArgumentError("the stream is closed")
+        pcm = self._resampler.push(_floats(samples), last)
+        for at in range(0, max(len(pcm), 1), MAX_CHUNK_SAMPLES):
+            self._ended = last and at + MAX_CHUNK_SAMPLES >= len(pcm)
+            opening = {} if self._started else self._opening
+            request = messages.request(
+                LIVE_MODEL, {"PCM": pcm[at : at + MAX_CHUNK_SAMPLES], **opening}
+            )
+            request.parameters["sequence_id"].int64_param = self._id
+            request.parameters["sequence_start"].bool_param = not self._started
+            request.parameters["sequence_end"].bool_param = self._ended
+            self._started = True
+            yield request
+
+    def _read(self, message: messages.Message) -> Audio:
+        if not message:
+            raise UnavailableError(f"{self._url}: the stream ended before its last chunk")
+        return messages.read_chunk(message)[0]
+
+    def _late(self) -> AffettoError:
+        self._ended = True
+        return DeadlineExceededError(f"{self._url}: a chunk took over {self._timeout_s:g} s")
+
+
+def _floats(samples: ArrayLike) -> Any:
+    array = np.asarray(samples)
+    if array.ndim != 1:
+        raise InvalidArgumentError(f"samples have shape {array.shape}; send one channel")
+    if array.dtype != np.int16 and array.dtype.kind != "f":
+        raise InvalidArgumentError(f"samples are {array.dtype}; send floats or int16")
+    # Here as well as in the server, because a resampler would spread them into later chunks.
+    if not np.isfinite(array).all():
+        raise InvalidArgumentError("PCM has samples that are NaN or infinite")
+    return (array * _INT16_SCALE if array.dtype == np.int16 else array).astype(np.float32)
+
+
+class LiveConversion(_Sequence):
+    """Made by `Client.live`. Use it from one thread at a time."""
+
+    def __init__(self, stub: Any, headers: Any, *settings: Any) -> None:
+        super().__init__(*settings)
+        self._outbox: queue.SimpleQueue[messages.Message] = queue.SimpleQueue()
+        self._call = stub.ModelStreamInfer(iter(self._outbox.get, None), metadata=headers)
+
+    def send(self, samples: ArrayLike) -> Audio:
+        """The converted audio that these samples complete, which may be none yet."""
+        return Audio.join(map(self._exchange, self._requests(samples, False)))
+
+    def close(self) -> Audio:
+        """End the stream, and return the rest of its audio."""
+        try:
+            return Audio.join(map(self._exchange, self._requests([], True)))
+        finally:
+            self._outbox.put(None)
+
+    def _exchange(self, request: messages.Message) -> Audio:
+        self._outbox.put(request)
+        timer = threading.Timer(self._timeout_s, self._call.cancel)
+        timer.start()
+        try:
+            with messages.typed_errors(self._url):
+                try:
+                    return self._read(next(self._call, None))
+                except grpc.RpcError:
+                    if timer.finished.is_set() or self._call.cancelled():
+                        raise self._late() from None
+                    raise
+        finally:
+            timer.cancel()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Frees the server's slot, which a dropped connection would leave to time out."""
+        if self._started and not self._ended:
+            self._timeout_s = PARTING_TIMEOUT_S
+            with suppress(AffettoError):
+                self.close()
+        self._outbox.put(None)
+
+
+class AsyncLiveConversion(_Sequence):
+    """`LiveConversion` for asyncio, made by `AsyncClient.live`."""
+
+    def __init__(self, stub: Any, headers: Any, *settings: Any) -> None:
+        super().__init__(*settings)
+        self._outbox: asyncio.Queue[messages.Message] = asyncio.Queue()
+        self._call = stub.ModelStreamInfer(self._outgoing(), metadata=headers)
+
+    async def _outgoing(self) -> Any:
+        while (request := await self._outbox.get()) is not None:
+            yield request
+
+    async def send(self, samples: ArrayLike) -> Audio:
+        return Audio.join([await self._exchange(r) for r in self._requests(samples, False)])
+
+    async def close(self) -> Audio:
+        try:
+            return Audio.join([await self._exchange(r) for r in self._requests([], True)])
+        finally:
+            self._outbox.put_nowait(None)
+
+    async def _exchange(self, request: messages.Message) -> Audio:
+        self._outbox.put_nowait(request)
+        try:
+            async with asyncio.timeout(self._timeout_s):
+                with messages.typed_errors(self._url):
+                    return self._read(await self._call.read())
+        except TimeoutError:
+            raise self._late() from None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._started and not self._ended and not self._call.done():
+            self._timeout_s = PARTING_TIMEOUT_S
+            with suppress(AffettoError):
+                await self.close()
+        self._outbox.put_nowait(None)

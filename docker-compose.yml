@@ -1,0 +1,69 @@
+# Set AFFETTO_TOKEN and GRAFANA_PASSWORD, and then:
+#   docker compose --profile cpu up    (or --profile gpu)
+name: affetto
+
+x-server: &server
+  environment:
+    AFFETTO_TOKEN: ${AFFETTO_TOKEN:?set it to a secret of 16 or more characters}
+  ports:
+    - 127.0.0.1:8001:8001
+    - 127.0.0.1:8080:8080
+  networks:
+    default:
+      aliases: [affetto]
+  volumes: [cache:/home/affetto/.cache]
+  # Triton's Python backend passes every tensor through shared memory, sources of 300 MB too.
+  shm_size: 2gb
+  init: true
+  stop_grace_period: 60s
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: [no-new-privileges:true]
+  healthcheck:
+    test: [CMD, python3, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8080/ready')"]
+    interval: 10s
+    timeout: 5s
+    start_period: 30m
+
+services:
+  cpu:
+    <<: *server
+    profiles: [cpu]
+    build: {context: ., dockerfile: deploy/docker/cpu.Dockerfile}
+
+  gpu:
+    <<: *server
+    profiles: [gpu]
+    build: {context: ., dockerfile: deploy/docker/gpu.Dockerfile}
+    deploy:
+      resources:
+        reservations:
+          devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    ports: [127.0.0.1:9090:9090]
+    volumes:
+      - ./deploy/prometheus:/etc/prometheus:ro
+      - prometheus:/prometheus
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, wget, -qO-, "http://127.0.0.1:9090/-/ready"]
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it to the password for admin}
+    ports: [127.0.0.1:3000:3000]
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - grafana:/var/lib/grafana
+    depends_on: [prometheus]
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, wget, -qO-, "http://127.0.0.1:3000/api/health"]
+
+volumes:
+  cache:
+  prometheus:
+  grafana:

@@ -1,0 +1,16 @@
+"""The operator as models call it."""
+
+import torch
+from torch import Tensor
+
+from affetto_kernels import reference
+
+
+def gated_cross_attention(query: Tensor, *others: Tensor) -> Tensor:
+    """`reference.gated_cross_attention`, which becomes one node when it is exported."""
+    if torch.compiler.is_exporting():
+        name = f"{reference.DOMAIN}::{reference.OPERATOR}"
+        return torch.onnx.ops.symbolic(
+            name, (query, *others), dtype=query.dtype, shape=query.shape, version=1
+        )
+    return reference.gated_cross_attention(query, *others)

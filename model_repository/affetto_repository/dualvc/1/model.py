@@ -1,0 +1,3 @@
+from affetto_server.front import RequestFront
+
+TritonPythonModel = RequestFront

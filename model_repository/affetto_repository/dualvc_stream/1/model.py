@@ -1,0 +1,3 @@
+from affetto_server.live import LiveFront
+
+TritonPythonModel = LiveFront

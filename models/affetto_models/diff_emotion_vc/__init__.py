@@ -1,0 +1,1 @@
+"""DiffEmotionVC: dual-granularity emotion conversion by diffusion (Interspeech 2025)."""

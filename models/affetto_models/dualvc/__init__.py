@@ -1,0 +1,1 @@
+"""DualVC: dual-mode voice conversion, live or whole (Interspeech 2023)."""

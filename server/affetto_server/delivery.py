@@ -1,0 +1,59 @@
+"""Audio as the caller asked for it: its rate, its format and its timestamps."""
+
+import json
+from collections.abc import Collection
+
+import numpy as np
+
+from affetto_client.encoding import Encoder, format_named
+from affetto_client.resampling import Resampler
+from affetto_server.pipelines import Chunk
+from affetto_spec.arrays import Arrays, Samples, limit
+from affetto_spec.errors import AffettoError, InvalidArgumentError
+from affetto_spec.files import decode_text
+from affetto_spec.limits import MAX_OUTPUT_RATE, MIN_RATE
+from affetto_spec.wire import AUDIO, ENCODED, SAMPLE_RATE, WORDS, Word
+
+
+class Delivery:
+    """Takes its own inputs out of `inputs`."""
+
+    def __init__(self, inputs: Arrays, outputs: Collection[str], rate: int, streamed: bool) -> None:
+        name, asked = (inputs.pop(key, None) for key in ("FORMAT", "OUTPUT_RATE"))
+        kind = None if name is None else format_named(decode_text(name.item(), "FORMAT"))
+        self._rate: int = ((kind and kind.default_rate) or rate) if asked is None else asked.item()
+        if not MIN_RATE <= self._rate <= MAX_OUTPUT_RATE:
+            raise InvalidArgumentError(
+                f"OUTPUT_RATE is {self._rate}; it must be {MIN_RATE} to {MAX_OUTPUT_RATE}"
+            )
+        if (AUDIO if kind is None else ENCODED) not in outputs and {AUDIO, ENCODED} & {*outputs}:
+            raise InvalidArgumentError("with FORMAT the output is ENCODED, and without it AUDIO")
+        self._resampler = Resampler(rate, self._rate) if self._rate != rate else None
+        self._encoder = kind and Encoder(kind, self._rate, streamed)
+        self.timed = WORDS in outputs
+        self._samples: list[Samples] = []
+        self._bytes: list[bytes] = []
+        self._words: list[Word] = []
+
+    def add(self, chunk: Chunk) -> None:
+        if not np.isfinite(samples := chunk.samples).all():
+            raise AffettoError("the model gave samples that are NaN or infinite")
+        if self._resampler:
+            samples = limit(self._resampler.push(samples, chunk.last))  # It can overshoot.
+        if self._encoder:
+            self._bytes.append(self._encoder.push(samples, chunk.last))
+        else:
+            self._samples.append(samples)
+        self._words += chunk.words
+
+    def take(self) -> Arrays:
+        """The outputs for all that was added since the last call."""
+        outputs: Arrays = {SAMPLE_RATE: np.array([self._rate], np.int32)}
+        if self._encoder:
+            outputs[ENCODED] = np.array([b"".join(self._bytes)], object)
+        else:
+            outputs[AUDIO] = np.concatenate(self._samples)
+        if self.timed:
+            outputs[WORDS] = np.array([json.dumps(self._words).encode()], object)
+        self._samples, self._bytes, self._words = [], [], []
+        return outputs

@@ -1,0 +1,91 @@
+"""DualVC: audio in pieces of any size, through a step graph whose state Triton keeps."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+import numpy as np
+
+from affetto_server.noise import Purpose, noise
+from affetto_server.pipelines import Call, Chunk, Order, Turn
+from affetto_server.recordings import read_source
+from affetto_server.request import choose_voice, refuse_others
+from affetto_spec.arrays import Arrays, Samples
+from affetto_spec.dualvc import MAX_STEP_FRAMES, Geometry, Mode, stage_name
+from affetto_spec.errors import AffettoError
+from affetto_spec.mel import HOP_SAMPLES
+from affetto_spec.pipelines import Manifest
+
+NOISE_SEED = 0
+PRIMER_SAMPLES, PRIMER_GAP_SAMPLES = 250 * HOP_SAMPLES, 32 * HOP_SAMPLES
+
+
+class Conversion:
+    """One inner sequence. Its output lines up with its input, and in the end is as long."""
+
+    def __init__(self, manifest: Manifest, call: Call, mode: Mode, inputs: Arrays) -> None:
+        self._call, self._stage = call, stage_name(mode)
+        self._speaker = np.array([[manifest.voices[choose_voice(inputs, manifest)]]], np.int32)
+        self._delay = Geometry(**manifest.geometry).delay_samples(mode)
+        self.step_samples = MAX_STEP_FRAMES[mode] * HOP_SAMPLES
+        self._id, self._live = secrets.randbits(62) + 1, False
+        self._waiting, self._position = np.zeros(0, np.float32), 0
+
+    def push(self, samples: Samples, last: bool = False) -> Samples:
+        """The audio that these samples complete; with `last`, all that remains."""
+        waiting = np.concatenate([self._waiting, samples])
+        first, wanted = self._position, len(waiting) + self._delay
+        if last:
+            waiting = np.pad(waiting, (0, self._delay + -wanted % HOP_SAMPLES))
+        ready = len(waiting) - len(waiting) % HOP_SAMPLES
+        waves = [
+            self._step(waiting[at : min(at + self.step_samples, ready)], last and final)
+            for at in range(0, ready, self.step_samples)
+            for final in [at + self.step_samples >= ready]
+        ]
+        self._waiting = waiting[ready:]
+        wave: Samples = np.concatenate([waiting[:0], *waves])
+        return wave[max(self._delay - first, 0) : wanted]
+
+    def close(self) -> None:
+        """Free the inner sequence's slot, whatever became of the caller."""
+        if self._live:
+            with suppress(AffettoError):
+                self._step(np.zeros(HOP_SAMPLES, np.float32), True)
+
+    def _step(self, pcm: Samples, end: bool) -> Samples:
+        start, self._position = self._position, self._position + len(pcm)
+        inputs = {
+            "PCM": pcm[None],
+            "SPEAKER": self._speaker,
+            "WAVE_NOISE": noise(NOISE_SEED, 0, Purpose.WAVE, start, self._position)[None],
+        }
+        turn, self._live = Turn(self._id, start == 0, end), not end
+        wave: Samples = self._call(self._stage, inputs, ["WAVE"], turn)["WAVE"][0]
+        return wave
+
+
+class WholeFiles:
+    def __init__(self, manifest: Manifest, call: Call) -> None:
+        self._manifest, self._call = manifest, call
+
+    def __call__(self, order: Order) -> Iterator[Chunk]:
+        inputs = order.inputs
+        refuse_others(inputs, self._manifest, ("SOURCE", "VOICE"))
+        conversion = Conversion(self._manifest, self._call, "whole", inputs)
+        return self._chunks(conversion, inputs["SOURCE"].item())
+
+    def _chunks(self, conversion: Conversion, source: bytes) -> Iterator[Chunk]:
+        samples, size = read_source(source), conversion.step_samples
+        with closing(conversion):
+            # A first hearing of the opening settles the speaker's mean pitch and spectrum.
+            primer = np.pad(samples[:PRIMER_SAMPLES], (0, PRIMER_GAP_SAMPLES))
+            unwanted = len(primer) - len(conversion.push(primer))
+            for start in range(0, len(samples), size):
+                last = start + size >= len(samples)
+                wave = conversion.push(samples[start : start + size], last)
+                yield Chunk(wave[unwanted:], last)
+                unwanted = max(unwanted - len(wave), 0)
+
+
+PRODUCER = WholeFiles

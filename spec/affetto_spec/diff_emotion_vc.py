@@ -1,0 +1,66 @@
+"""The graph stages of DiffEmotionVC. Their lengths count units of 80 ms."""
+
+from dataclasses import dataclass
+
+from affetto_spec import speaker
+from affetto_spec.limits import MAX_STEPS
+from affetto_spec.mel import BANDS, HOP_SAMPLES
+from affetto_spec.stages import Axis, Port, Stage
+
+STEPS_PER_UNIT, FRAMES_PER_UNIT = 4, 5
+"""Of the hub model, and of the mel."""
+UNIT_SAMPLES = FRAMES_PER_UNIT * HOP_SAMPLES
+WINDOW_UNITS = tuple(range(8, 73, 8))
+EMOTION_TOKENS = 1 + WINDOW_UNITS[-1]
+
+
+@dataclass(frozen=True)
+class Geometry:
+    hub_width: int
+    width: int
+
+
+def stages(geometry: Geometry) -> tuple[Stage, ...]:
+    steps, frames = Axis(STEPS_PER_UNIT), Axis(FRAMES_PER_UNIT)
+    content, heard = (Port(name, (steps, geometry.hub_width)) for name in ("CONTENT", "HEARD"))
+    emotion, voice = (
+        Port("EMOTION", (EMOTION_TOKENS, geometry.width)),
+        Port("VOICE", (speaker.WIDTH,)),
+    )
+    return (
+        Stage(
+            "diff_emotion_vc_features",
+            (Port("PCM", (Axis(UNIT_SAMPLES),)),),
+            (content, heard),
+            WINDOW_UNITS,
+            common_lengths=WINDOW_UNITS[-1:],
+        ),
+        Stage(
+            "diff_emotion_vc_speaker",
+            (Port("PARTIAL", (speaker.PARTIAL_FRAMES, speaker.BANDS)),),
+            (voice,),
+            (1,),
+        ),
+        Stage(
+            "diff_emotion_vc_emotion",
+            (heard, Port("UNIT_MASK", (Axis(),))),
+            (emotion, Port("HEIGHT", (1,))),
+            WINDOW_UNITS,
+        ),
+        Stage(
+            "diff_emotion_vc_decoder",
+            (
+                content,
+                emotion,
+                Port("EMOTION_COUNT", (1,), "int32"),
+                voice,
+                Port("CONTOUR", (frames,)),
+                Port("MEAN_F0", (1,)),
+                Port("FRAME_MASK", (frames,)),
+                Port("MEL_NOISE", (frames, BANDS)),
+                Port("ANGLES", (Axis(up_to=MAX_STEPS), 2)),
+            ),
+            (Port("RELATIVE_MEL", (frames, BANDS)), Port("F0", (frames,))),
+            WINDOW_UNITS,
+        ),
+    )

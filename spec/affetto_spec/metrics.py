@@ -1,0 +1,27 @@
+"""The server's Prometheus metrics. Each name follows `affetto_`, and has the label `model`."""
+
+from typing import NamedTuple
+
+SECONDS = [0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.16, 0.25, 0.5, 1, 2, 4, 8, 16, 32]
+FACTORS = [0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 4]
+OUTCOMES = ("ok", "invalid", "cancelled", "failed", "full", "too_slow", "stopping")
+"""The last three are refusals, which are safe to retry."""
+
+
+class Metric(NamedTuple):
+    kind: str
+    description: str
+    buckets: list[float] | None = None
+
+
+METRICS = {
+    "requests_total": Metric("Counter", "Requests, or chunks of live streams, by outcome"),
+    "audio_seconds_total": Metric("Counter", "Audio made"),
+    "first_audio_seconds": Metric("Histogram", "From a request to its first response", SECONDS),
+    "chunk_seconds": Metric("Histogram", "The wait for each later or live chunk", SECONDS),
+    "real_time_factor": Metric("Histogram", "A request's time over its audio's", FACTORS),
+    "late_chunks_total": Metric("Counter", "Chunks that came after the audio before ran out"),
+    "in_flight": Metric("Gauge", "Requests being served"),
+    "live_streams": Metric("Gauge", "Live conversion streams that are open"),
+    "sequence_states": Metric("Gauge", "Sequences whose state a step graph's backend holds"),
+}

@@ -1,0 +1,113 @@
+"""Excerpts to rebuild, and references in the emotions that they are to have."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from affetto_models.fastspeech.backbone import PITCH_UNIT
+from affetto_spec.arrays import excerpt, mask
+from affetto_spec.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
+from affetto_training.corpus.voices import balanced
+from affetto_training.fastspeech.batches import Speech, excerpt_start
+from affetto_training.fastspeech.examples import Corpus, Example
+
+UNITS, REFERENCE_UNITS = 20, 28
+SHARES = (0.65, 0.35)
+"""Of sources: those who only read, and actors."""
+READ_REFERENCE_WEIGHT = 0.3
+
+
+@dataclass(frozen=True)
+class Sources:
+    content: Tensor
+    speech: Speech
+    contour: Tensor
+    """Log F0, less its mean over the recording."""
+    voice: Tensor
+
+
+@dataclass(frozen=True)
+class References:
+    features: Tensor
+    mask: Tensor
+    height: Tensor
+    """How far its emotion is to raise the pitch, in PITCH_UNITs."""
+
+
+class Batches:
+    def __init__(
+        self,
+        corpus: Corpus,
+        features: Sequence[NDArray[np.float16]],
+        voices: Sequence[Tensor],
+        device: torch.device,
+    ) -> None:
+        """`voices` has some embeddings of each speaker."""
+        self._corpus, self._features, self._voices, self._device = corpus, features, voices, device
+        acts = torch.tensor([e.speaker in corpus.actors for e in corpus.examples])
+        lengths = torch.tensor([float(e.counts.sum()) for e in corpus.examples])
+        self._weights = balanced(lengths, acts.long(), SHARES)
+        labels = torch.tensor([e.emotion for e in corpus.examples])
+        members = labels == torch.arange(len(corpus.inventory.emotions))[:, None]
+        self._references = members * torch.where(acts, 1, READ_REFERENCE_WEIGHT)
+        self._emotions = (members * acts).sum(dim=1).clamp(max=len(labels) // 40 + 1).float()
+
+    def emotions(self, count: int) -> Tensor:
+        """Evenly, but for those with few recordings."""
+        return torch.multinomial(self._emotions, count, replacement=True).to(self._device)
+
+    def sources(self, count: int) -> Sources:
+        indices = torch.multinomial(self._weights, count, replacement=True).tolist()
+        content, contour, voice, *speech = self._stack(list(map(self._source, indices)))
+        return Sources(content, Speech(*speech), contour, voice)
+
+    def references(self, emotions: Tensor) -> References:
+        indices = torch.multinomial(self._references[emotions.cpu()], 1)[:, 0].tolist()
+        return References(*self._stack(list(map(self._reference, indices))))
+
+    def _stack(self, rows: list[tuple[NDArray[Any], ...]]) -> list[Tensor]:
+        columns = (torch.from_numpy(np.stack(c)).to(self._device) for c in zip(*rows, strict=True))
+        return [x.float() if x.is_floating_point() else x for x in columns]
+
+    def _source(self, index: int) -> tuple[NDArray[Any], ...]:
+        example = self._corpus.examples[index]
+        length = len(example.clip.mel)
+        unit = excerpt_start(length // FRAMES_PER_UNIT, UNITS)
+        span = unit * FRAMES_PER_UNIT, (unit + UNITS) * FRAMES_PER_UNIT
+        start, stop = (frame - example.first_frame for frame in span)
+        f0_hz, voices = example.f0_hz(np.arange(start, stop)), self._voices[example.speaker]
+        steps = unit * STEPS_PER_UNIT, (unit + UNITS) * STEPS_PER_UNIT
+        return (
+            excerpt(self._features[index][:, 0], *steps),
+            np.log(f0_hz) - _mean_log_f0(example),
+            voices[torch.randint(len(voices), ())].numpy(),
+            example.mel(np.arange(start, stop)),
+            f0_hz,
+            mask(length, *span)[:, None],
+            excerpt(example.sounds.repeat(example.counts), start, stop)[:, None].astype(np.float32),
+            excerpt(example.ids.repeat(example.counts), start, stop),
+            np.array(example.speaker),
+            np.array(example.emotion),
+        )
+
+    def _reference(self, index: int) -> tuple[NDArray[Any], ...]:
+        example = self._corpus.examples[index]
+        units = max(int(example.counts.sum()) // FRAMES_PER_UNIT, 1)
+        skipped = excerpt_start(units, int(torch.randint(REFERENCE_UNITS // 2, 40, ())))
+        first = (example.first_frame / FRAMES_PER_UNIT + skipped) * STEPS_PER_UNIT
+        steps = int(first), int(first) + REFERENCE_UNITS * STEPS_PER_UNIT
+        height = _mean_log_f0(example) - self._corpus.mean_log_f0[example.speaker]
+        return (
+            excerpt(self._features[index][:, 1], *steps),
+            mask(units - skipped, 0, REFERENCE_UNITS)[:, None],
+            np.array([height / PITCH_UNIT * example.direction.height]),
+        )
+
+
+def _mean_log_f0(example: Example) -> float:
+    return float(np.log(example.clip.f0_hz[example.clip.voiced]).mean())

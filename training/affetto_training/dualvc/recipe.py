@@ -1,0 +1,156 @@
+"""DualVC: a pitch tracker, the recogniser, then both modes of the converter together."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, l1_loss, mse_loss, pad, smooth_l1_loss
+
+from affetto_models.dualvc.config import SIZES, DualVcConfig
+from affetto_models.dualvc.model import DualVc
+from affetto_models.fastspeech.backbone import MEL_CENTRE, SYMBOLS
+from affetto_models.streaming import Memory
+from affetto_spec.dualvc import AHEAD_SAMPLES
+from affetto_training.corpus.features import audio_key
+from affetto_training.discriminators import SpectrogramDiscriminator, Verdict, contest
+from affetto_training.dualvc.batches import Batch, Batches
+from affetto_training.dualvc.predictive import HybridPredictiveCoding
+from affetto_training.dualvc.teacher import retell
+from affetto_training.fastspeech.examples import Corpus, prepare
+from affetto_training.job import Job
+from affetto_training.pitch import fit_tracker
+from affetto_training.trainer import Losses, Trainer, adamw, descend, muon
+
+BATCH, WHOLE_ROWS, PREDICTED_ROWS, JUDGED_ROWS = 20, 8, 3, 4
+# The first frames of an excerpt lack the past that a stream would have.
+SETTLING_FRAMES = 4
+INPUT_NOISE, GRADIENT_NOISE = 1.0, 1e-6
+WEIGHTS = {
+    "phonemes": 0.15,
+    "reconstruction": 0.15,
+    "mel": 0.6,
+    "draft": 0.3,
+    "distillation": 0.1,
+    "cpc": 0.005,
+    "apc": 0.01,
+    "adversarial": 0.05,
+    "feature_matching": 0.5,
+}
+
+
+def _model(job: Job, corpus: Corpus) -> DualVc:
+    """With `--init`, everything is taken over but the voices that this corpus lacks."""
+    source = DualVc.load(job.init) if job.init else None
+    sizes = source.config.sizes if source else SIZES[job.size or "compact"]
+    model = DualVc(DualVcConfig(sizes=sizes, voices=tuple(corpus.inventory.voices)))
+    state = model.state_dict()
+    if source:
+        known = dict(zip(source.config.voices, source.decoder.voices.weight.detach(), strict=True))
+        rows = zip(model.config.voices, state["decoder.voices.weight"], strict=True)
+        voices = torch.stack([known.get(name, row) for name, row in rows])
+        state = source.state_dict() | {"decoder.voices.weight": voices}
+    means = corpus.mean_log_f0[list(corpus.inventory.voices.values())]
+    model.load_state_dict(state | {"mean_f0_hz": torch.from_numpy(means).exp()})
+    return model
+
+
+def _recognise(model: DualVc, head: nn.Module, batch: Batch) -> tuple[Tensor, Losses]:
+    features = model.recogniser(batch.heard, Memory())
+    logits, wanted = head(features[:, SETTLING_FRAMES:]), batch.phonemes[:, SETTLING_FRAMES:]
+    return features, {"phonemes": cross_entropy(logits.flatten(0, 1), wanted.flatten())}
+
+
+def _convert(model: DualVc, features: Tensor, batch: Batch) -> tuple[Tensor, ...]:
+    """Z, draft, mel and wanted mel. After the streaming rows come the first few again, whole."""
+    encoder, decoder, lag = model.encoder, model.decoder, model.lag_frames("whole")
+
+    def both(x: Tensor) -> Tensor:
+        late = torch.cat([x[:WHOLE_ROWS, :1].expand(-1, lag, *x.shape[2:]), x[:WHOLE_ROWS]], dim=1)
+        return torch.cat([x, late[:, :-lag]])
+
+    streaming = encoder.convolve(features, "streaming", Memory())
+    whole = encoder.convolve(features[:WHOLE_ROWS], "whole", Memory())
+    z = encoder(torch.cat([streaming, whole]), Memory())
+    streaming = decoder.convolve(z[:BATCH], batch.voice, "streaming", Memory())
+    whole = decoder.convolve(z[BATCH:], batch.voice[:WHOLE_ROWS], "whole", Memory())
+    x, draft = decoder(torch.cat([streaming, whole]), both(batch.f0_hz))
+    wanted = both(batch.mel)
+    # Given the true frame alone, noise or not, it would learn to copy it, and drift when served.
+    known = draft.detach().lerp(wanted, torch.rand_like(draft[:, :1, :1]).square() / 2)
+    noisy = known + INPUT_NOISE * torch.randn_like(known[0])
+    previous = pad(noisy[:, :-1], (0, 0, 1, 0), value=MEL_CENTRE)
+    return z, draft, decoder.autoregression.forced(x, draft, previous), wanted
+
+
+def _fit_converter(
+    trainer: Trainer,
+    phase: str,
+    share: float,
+    rate: float,
+    model: DualVc,
+    helpers: nn.ModuleDict,
+    batches: Batches,
+) -> None:
+    parts = nn.ModuleList([model.recogniser, model.encoder, model.decoder, helpers])
+    patches = SpectrogramDiscriminator((16, 32, 32)).to(trainer.device)
+    optimisers, judge_optimiser = muon(parts, rate), adamw(patches.parameters(), 1e-3)
+    lag = model.encoder.lag["whole"]
+
+    def judge(mel: Tensor) -> Verdict:
+        with trainer.autocast():
+            verdict: Verdict = patches(mel)
+        return verdict
+
+    def step() -> Losses:
+        batch = batches.draw(BATCH)
+        with trainer.autocast():
+            features, recognition = _recognise(model, helpers["phonemes"], batch)
+            z, *frames = _convert(model, features, batch)
+        draft, mel, wanted = (x[:, SETTLING_FRAMES:] for x in frames)
+        z = z.float()
+        losses = {
+            **recognition,
+            "reconstruction": mse_loss(mel, wanted),
+            "mel": l1_loss(mel, wanted),
+            "draft": l1_loss(draft, wanted),
+            "distillation": smooth_l1_loss(z[:WHOLE_ROWS, :-lag], z[BATCH:, lag:].detach()),
+            **helpers["predictive"](z[:PREDICTED_ROWS]),
+        }
+        if phase == "adversarial":
+            rows = (~batch.recorded).float().argsort(stable=True)[:JUDGED_ROWS]
+            # Half of the time the judged rows are whole-mode ones, where there are any.
+            rows = rows + BATCH * ((rows < WHOLE_ROWS) & (torch.rand_like(rows.float()) < 0.5))
+            losses |= contest(judge, judge_optimiser, wanted[rows], mel[rows])
+        weighted = [WEIGHTS[name] * loss for name, loss in losses.items() if name in WEIGHTS]
+        descend(optimisers, torch.stack(weighted).sum(), max_norm=1.0)
+        return losses
+
+    trainer.fit(phase, share, [parts, patches], [*optimisers, judge_optimiser], step)
+
+
+def train(job: Job, trainer: Trainer) -> None:
+    job.take("size", "init")
+    recordings = job.recordings()
+    corpus = prepare(recordings)
+    model = _model(job, corpus).to(trainer.device)
+    trainer.claim({"corpus": audio_key(recordings), "size": model.config.model_dump()})
+    fit_tracker(trainer, 0.025, model.tracker, corpus, AHEAD_SAMPLES)
+    batches = Batches(corpus, retell(trainer, corpus), model.recogniser, trainer.device)
+    width = model.config.sizes.bottleneck
+    helpers = nn.ModuleDict(
+        {"phonemes": nn.Linear(width, SYMBOLS), "predictive": HybridPredictiveCoding(width)}
+    ).to(trainer.device)
+    listening = nn.ModuleList([model.recogniser, helpers["phonemes"]])
+    optimisers = muon(listening, 3e-3)
+
+    def listen() -> Losses:
+        batch = batches.draw(BATCH)
+        with trainer.autocast():
+            _, losses = _recognise(model, helpers["phonemes"], batch)
+        descend(optimisers, losses["phonemes"], max_norm=1.0)
+        return losses
+
+    trainer.fit("recogniser", 0.175, [listening], optimisers, listen)
+    for parameter in model.decoder.autoregression.parameters():
+        parameter.register_hook(lambda grad: grad + GRADIENT_NOISE * torch.randn_like(grad))
+    _fit_converter(trainer, "converter", 0.67, 2e-3, model, helpers, batches)
+    _fit_converter(trainer, "adversarial", 0.13, 3e-4, model, helpers, batches)
+    model.save(job.checkpoint)

@@ -1,0 +1,60 @@
+"""Scoring voice conversion on speakers that no model has heard."""
+
+import logging
+import random
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from affetto_client import Audio, Client
+from affetto_spec.errors import InvalidArgumentError
+from affetto_training.corpus.layouts import Recording, list_corpus
+from affetto_training.evaluation.emotion_judge import acted, load
+from affetto_training.evaluation.expressive import served
+from affetto_training.evaluation.judges import Judges
+from affetto_training.evaluation.similarity import Speakers
+
+log = logging.getLogger(__name__)
+
+SOURCES, MAX_SECONDS, CHUNK_SAMPLES = 48, 15.0, 2560
+
+
+def unseen_readers(corpus: Path, count: int, max_seconds: float = MAX_SECONDS) -> list[Recording]:
+    """Acted corpora repeat a few sentences, which says little of the words."""
+    test = list_corpus(corpus, "test")
+    excluded = {recording.speaker for recording in (*list_corpus(corpus), *acted(test))}
+    if not (read := [recording for recording in test if recording.speaker not in excluded]):
+        raise InvalidArgumentError("the corpus's test split has no reader who is not in training")
+    random.Random(0).shuffle(read)
+    return list(islice((r for r in read if load(r).seconds <= max_seconds), count))
+
+
+def _live(client: Client, source: Audio, voice: str) -> Audio:
+    with client.live(voice=voice) as stream:
+        starts = range(0, len(source.samples), CHUNK_SAMPLES)
+        chunks = [stream.send(source.samples[at : at + CHUNK_SAMPLES]) for at in starts]
+        return Audio.join([*chunks, stream.close()])
+
+
+def score_voice_conversion(client: Client, corpus: Path, judges: Judges) -> dict[str, Any]:
+    """Sources take the target voices in turn."""
+    sources, speakers = unseen_readers(corpus, SOURCES), Speakers(list_corpus(corpus, "test"))
+    offered = served(client, "dualvc")["voices"]
+    voices = [offered[i % len(offered)] for i in range(len(sources))]
+    jobs = list(zip(sources, voices, strict=True))
+    versions = {
+        "sources": [load(source) for source in sources],
+        "dualvc_stream": [_live(client, load(source), voice) for source, voice in jobs],
+        "dualvc": [client.convert(source.path.read_bytes(), voice=voice) for source, voice in jobs],
+    }
+    rows = {}
+    for name, clips in versions.items():
+        log.info("Scoring %s", name)
+        heard = [speakers.embed(clip) for clip in clips]
+        rows[name] = {
+            "wer_percent": judges.wer_percent([source.text for source in sources], clips),
+            "dnsmos_p808": judges.mos(clips),
+            "like_target": speakers.likeness(heard, voices),
+            "like_source": speakers.likeness(heard, [source.speaker for source in sources]),
+        }
+    return {"rows": rows, "words": sum(len(source.text.split()) for source in sources)}
