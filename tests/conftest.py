@@ -28,3 +28,8 @@ def recording(client):
     """A WAV file of speech in a voice that the emotional pipelines have never heard."""
     audio = client.synthesize("I cannot believe that you did this again.", seed=1)
     return wav_bytes(audio.samples, audio.sample_rate)
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files first, so that both workers finish at about the same time."""
+    items.sort(key=lambda item: item.path.stem not in ("test_engines", "test_training"))

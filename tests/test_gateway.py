@@ -110,7 +110,9 @@ def test_the_page_speaks_converts_and_records(server, recording, tmp_path):
         assert seconds_from("#convert", "Convert") == pytest.approx(length, abs=0.01)
         page.select_option("#speak [name=emotion]", "angry")
         assert seconds_from("#speak", "Speak") > 1.5
-        page.screenshot(path=os.environ.get("AFFETTO_SCREENSHOT", tmp_path / "page.png"))
+        page.screenshot(
+            path=os.environ.get("AFFETTO_SCREENSHOT", tmp_path / "page.png"), full_page=True
+        )
 
         page.click("#record")
         expect(page.locator("#record")).to_have_text("Stop")
