@@ -31,9 +31,11 @@ def speak(api, create=None, **options):
     return (create or api.audio.speech).create(**options)
 
 
-@pytest.mark.parametrize("name", [openai.omit, "opus", "aac", "flac", "wav"], ids=str)
+@pytest.mark.parametrize("name", [None, "opus", "aac", "flac", "wav"])
 def test_each_of_openais_formats_plays(api, name):
-    response = speak(api, response_format=name, model="gpt-4o-mini-tts", voice="onyx")
+    response = speak(
+        api, response_format=name or openai.omit, model="gpt-4o-mini-tts", voice="onyx"
+    )
     assert response.response.headers["content-type"].startswith("audio/")
     assert 2.5 < Audio.decode(response.content, 16000, "it", 10).seconds < 6
 

@@ -27,9 +27,9 @@ _lock = threading.Lock()
 @cache
 def _family(name: str, labels: tuple[str, ...]) -> Any:
     kind, description, buckets = METRICS[name]
-    options = {"Gauge": {"multiprocess_mode": "sum"}, "Histogram": {"buckets": buckets}}.get(
-        kind, {}
-    )
+    options: dict[str, Any] = {"buckets": buckets} if buckets else {}
+    if kind == "Gauge":
+        options["multiprocess_mode"] = "sum"
     return getattr(prometheus_client, kind)(f"affetto_{name}", description, labels, **options)
 
 

@@ -17,7 +17,6 @@ from affetto_spec.mel import HOP_SAMPLES
 from affetto_spec.pipelines import Manifest
 
 NOISE_SEED = 0
-PRIMER_SAMPLES, PRIMER_GAP_SAMPLES = 250 * HOP_SAMPLES, 32 * HOP_SAMPLES
 
 
 class Conversion:
@@ -78,14 +77,9 @@ class WholeFiles:
     def _chunks(self, conversion: Conversion, source: bytes) -> Iterator[Chunk]:
         samples, size = read_source(source), conversion.step_samples
         with closing(conversion):
-            # A first hearing of the opening settles the speaker's mean pitch and spectrum.
-            primer = np.pad(samples[:PRIMER_SAMPLES], (0, PRIMER_GAP_SAMPLES))
-            unwanted = len(primer) - len(conversion.push(primer))
             for start in range(0, len(samples), size):
                 last = start + size >= len(samples)
-                wave = conversion.push(samples[start : start + size], last)
-                yield Chunk(wave[unwanted:], last)
-                unwanted = max(unwanted - len(wave), 0)
+                yield Chunk(conversion.push(samples[start : start + size], last), last)
 
 
 PRODUCER = WholeFiles
