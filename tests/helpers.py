@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import onnx
 import tritonclient.grpc as triton
 from tritonclient.utils import np_to_triton_dtype
 
@@ -114,3 +115,28 @@ def regions_of(pid):
     """The shared memory that a Triton has made."""
     prefix = re.search(r"affetto_[0-9a-f]{12}_", Path(f"/proc/{pid}/cmdline").read_text())[0]
     return lambda: list(Path("/dev/shm").glob(f"{prefix}*"))
+
+
+def really_rounded(model):
+    """A mixed graph's bytes, with each fp16 tensor passed through a node that hides its Cast.
+
+    On the CPU, ONNX Runtime would otherwise cancel the casts, and compute as if in fp32.
+    """
+
+    def hide(graph):
+        nodes = []
+        for node in graph.node:
+            for attribute in (a for a in node.attribute if a.HasField("g")):
+                hide(attribute.g)
+            nodes.append(node)
+            if "/fp16" in (name := node.output[0]):
+                node.output[0] = f"{name}/raw"
+                nodes.append(onnx.helper.make_node("Shape", [node.output[0]], [f"{name}/shape"]))
+                nodes.append(
+                    onnx.helper.make_node("Reshape", [node.output[0], f"{name}/shape"], [name])
+                )
+        del graph.node[:]
+        graph.node.extend(nodes)
+
+    hide(model.graph)
+    return model.SerializeToString()

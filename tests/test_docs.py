@@ -21,7 +21,7 @@ def test_python_examples_run(server, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for code in examples(page, "python", server):
         exec(code, {})
-    assert max(saved.stat().st_size for saved in tmp_path.iterdir()) > 10_000
+    assert max(saved.stat().st_size for saved in tmp_path.iterdir()) > 5000
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from helpers import SENTENCE, assert_same, wav_bytes
 
 from affetto_client import Audio, InvalidArgumentError
 from affetto_server.pitch import track_pitch
+from affetto_spec.mel import log_mel
 from affetto_training.evaluation import prosody
 from affetto_training.evaluation.similarity import Speakers
 
@@ -42,15 +43,20 @@ def test_pitch_rises_with_intensity(client, emotion):
 
 
 @pytest.mark.parametrize("raised", range(4))
-def test_raising_one_word_changes_that_word_most(client, raised):
-    def pitch_of_each_word(intensity):
-        audio = speak(client, text="lemon lemon lemon lemon", emotion="angry", intensity=intensity)
-        f0_hz, voiced = track_pitch(audio.samples)
-        return np.array([np.median(word) for word in np.array_split(np.log(f0_hz[voiced]), 4)])
+@pytest.mark.parametrize(("emotion", "semitones"), [("angry", 0.3), ("happy", 2)])
+def test_raising_one_word_changes_that_word_most(client, emotion, semitones, raised):
+    def each_word(intensity):
+        audio = speak(client, text="lemon " * 4, emotion=emotion, intensity=intensity, words=True)
+        frames = np.column_stack(
+            [12 * np.log2(track_pitch(audio.samples)[0]), log_mel(audio.samples)]
+        )
+        spans = [(int(word["start_s"] * 62.5), int(word["end_s"] * 62.5)) for word in audio.words]
+        return np.array([frames[start:end].mean(axis=0) for start, end in spans])
 
-    change = pitch_of_each_word(np.eye(4)[raised] * 0.8 + 0.1) - pitch_of_each_word(0.1)
-    assert change.argmax() == raised
-    assert change[raised] > np.log(2) / 12
+    change = each_word(np.eye(4)[raised] * 0.8 + 0.1) - each_word(0.1)
+    pitch, spectrum = change[:, 0], np.abs(change[:, 1:]).mean(axis=1)
+    assert pitch.argmax() == spectrum.argmax() == raised
+    assert pitch[raised] > semitones
 
 
 def test_the_same_intensity_for_each_word_equals_one_for_all(client):

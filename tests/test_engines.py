@@ -5,7 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
-from helpers import affetto
+from helpers import affetto, really_rounded
 
 from affetto_client import Client
 from affetto_export import engine_check
@@ -110,7 +110,7 @@ def test_mixed_graphs_stay_finite_and_close(repository):
         assert bool(halved) != any(port.name == "SPANS" for port in stage.outputs), stage.name
         if not halved:
             continue
-        exact, ours = map(engine_check.in_onnx_runtime, (path, graph.SerializeToString()))
+        exact, ours = map(engine_check.in_onnx_runtime, (path, really_rounded(graph)))
         inputs = example_inputs(stage, 1, stage.lengths[-1])
         longest = {port.name: x.numpy() for port, x in zip(stage.graph_inputs, inputs, strict=True)}
         first = stage.inputs[0].name

@@ -7,6 +7,7 @@ import onnx
 import onnxruntime
 import pytest
 import torch
+from helpers import really_rounded
 from safetensors.torch import save_file
 from torch import nn
 
@@ -115,7 +116,7 @@ def test_the_engine_check_refuses_nan_and_drift(upsampler):
 
 
 def test_mixed_precision_really_rounds_in_onnx_runtime(upsampler):
-    run = engine_check.in_onnx_runtime(mixed(onnx.load(upsampler[1])).SerializeToString())
+    run = engine_check.in_onnx_runtime(really_rounded(mixed(onnx.load(upsampler[1]))))
     assert not np.isfinite(run({"X": np.full((1, 4, 10), 1e6, np.float32)})["Y"]).all()
 
 

@@ -139,7 +139,7 @@ def test_the_mel_recipes(corpus, recording, tmp_path):
     diemo = train("diemo_tts", tmp_path / "c", "--corpus", corpus, "--init", emoq)
     assert_fell(tmp_path / "a", "mel")
     assert_fell(tmp_path / "b", "mel", "pitch", "duration")
-    assert_fell(tmp_path / "c", "mel", "attributes")
+    assert_fell(tmp_path / "c", "attributes", "distance")
     with (
         scratch_repository(["emoq_tts", "diemo_tts"], [vocoder, emoq, diemo]) as repository,
         running_server(repository) as server,

@@ -69,8 +69,8 @@ def test_the_mel_contract():
 
 def test_the_served_vocoder_keeps_an_unseen_voice_in_any_window_size(server, recording):
     samples = Audio.decode(recording, 16000, "it", 10).samples
-    again = resynthesise(server.url, samples).samples
-    assert_same(resynthesise(server.url, samples, window=32).samples, again)
+    again = resynthesise({"url": server.url}, samples).samples
+    assert_same(resynthesise({"url": server.url}, samples, window=32).samples, again)
     assert np.abs(mel.log_mel(again) - mel.log_mel(samples)).mean() < 0.4
     (theirs, voiced), (ours, _) = track_pitch(samples), track_pitch(again)
     assert np.median(np.abs(ours / theirs - 1)[voiced]) < 0.02

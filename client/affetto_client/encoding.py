@@ -31,6 +31,8 @@ EXTENSIONS = {f".{name}": kind for name, kind in FORMATS.items()} | {
     ".ulaw": FORMATS["mulaw"],
     ".m4a": Format("ipod", "aac", "audio/mp4"),
 }
+# LAME would choose as little as 24 kbit/s for these rates.
+MP3_BIT_RATE = 64_000
 # Bytes leave as soon as they are made, and an Ogg page holds 60 ms in place of a second.
 _PROMPT = {"flush_packets": "1", "page_duration": "60000"}
 
@@ -68,6 +70,8 @@ class Encoder:
         self._container = av.open(self._file, "w", kind.container, container_options=options)
         stream = self._container.add_stream(kind.codec, rate, layout="mono")
         assert isinstance(stream, av.AudioStream)
+        if kind == FORMATS["mp3"]:
+            stream.bit_rate = MP3_BIT_RATE
         self._stream, self._frame, self._position = stream, av.AudioFrame, 0
 
     def push(self, samples: Samples, last: bool) -> bytes:

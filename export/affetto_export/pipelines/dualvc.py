@@ -15,6 +15,9 @@ from affetto_spec.hifigan import AHEAD_FRAMES
 from affetto_spec.mel import BANDS, HOP_SAMPLES, SAMPLE_RATE
 from affetto_spec.pipelines import Manifest
 
+# All but the vocoder: rounding before a GRU lasts in its state, and the loop can amplify it.
+EXACT = ("model", "prenet")
+
 
 class Step(nn.Module):
     def __init__(self, model: DualVc, vocoder: Vocoder, mode: Mode) -> None:
@@ -47,5 +50,5 @@ def load(checkpoint: Path, vocoder_checkpoint: Path) -> Exportable:
     manifest = Manifest(model.name, SAMPLE_RATE, HOP_SAMPLES, asdict(geometry), voices)
     return Exportable(
         manifest,
-        tuple(Graph(*pair, ("tracker",)) for pair in zip(manifest.stages(), steps, strict=True)),
+        tuple(Graph(*pair, EXACT) for pair in zip(manifest.stages(), steps, strict=True)),
     )
