@@ -10,7 +10,7 @@ from torch.nn.functional import l1_loss, leaky_relu, pad
 from torch.optim import Optimizer
 
 from affetto_models.hifigan import SLOPE
-from affetto_training.trainer import descend
+from affetto_training.trainer import Trainer, adamw, descend
 
 PERIODS = (2, 3, 5, 7, 11)
 # Speech peaks near 0.1, far below the scale that a freshly initialised layer expects.
@@ -121,6 +121,23 @@ def contest(
         "adversarial": _distance(on_fake.scores, 1),
         "feature_matching": matching,
     }
+
+
+class MelAdversary:
+    """The patch discriminator of every model that makes a mel, with its optimiser."""
+
+    def __init__(self, trainer: Trainer) -> None:
+        self._trainer = trainer
+        self.patches = SpectrogramDiscriminator((16, 32, 32)).to(trainer.device)
+        self.optimiser = adamw(self.patches.parameters(), 1e-3)
+
+    def contest(self, real: Tensor, fake: Tensor) -> dict[str, Tensor]:
+        return contest(self._judge, self.optimiser, real, fake)
+
+    def _judge(self, mel: Tensor) -> Verdict:
+        with self._trainer.autocast():
+            verdict: Verdict = self.patches(mel)
+        return verdict
 
 
 def _distance(scores: list[Tensor], target: float) -> Tensor:

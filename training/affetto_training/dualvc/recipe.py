@@ -10,14 +10,14 @@ from affetto_models.fastspeech.backbone import MEL_CENTRE, SYMBOLS
 from affetto_models.streaming import Memory
 from affetto_spec.dualvc import AHEAD_SAMPLES
 from affetto_training.corpus.features import audio_key
-from affetto_training.discriminators import SpectrogramDiscriminator, Verdict, contest
+from affetto_training.discriminators import MelAdversary
 from affetto_training.dualvc.batches import Batch, Batches
 from affetto_training.dualvc.predictive import HybridPredictiveCoding
 from affetto_training.dualvc.teacher import retell
 from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.job import Job
 from affetto_training.pitch import fit_tracker
-from affetto_training.trainer import Losses, Trainer, adamw, descend, muon
+from affetto_training.trainer import Losses, Trainer, descend, muon
 
 BATCH, WHOLE_ROWS, PREDICTED_ROWS, JUDGED_ROWS = 20, 8, 3, 4
 # The first frames of an excerpt lack the past that a stream would have.
@@ -90,14 +90,9 @@ def _fit_converter(
     batches: Batches,
 ) -> None:
     parts = nn.ModuleList([model.recogniser, model.encoder, model.decoder, helpers])
-    patches = SpectrogramDiscriminator((16, 32, 32)).to(trainer.device)
-    optimisers, judge_optimiser = muon(parts, rate), adamw(patches.parameters(), 1e-3)
+    adversary = MelAdversary(trainer)
+    optimisers = muon(parts, rate)
     lag = model.encoder.lag["whole"]
-
-    def judge(mel: Tensor) -> Verdict:
-        with trainer.autocast():
-            verdict: Verdict = patches(mel)
-        return verdict
 
     def step() -> Losses:
         batch = batches.draw(BATCH)
@@ -118,12 +113,12 @@ def _fit_converter(
             rows = (~batch.recorded).float().argsort(stable=True)[:JUDGED_ROWS]
             # Half of the time the judged rows are whole-mode ones, where there are any.
             rows = rows + BATCH * ((rows < WHOLE_ROWS) & (torch.rand_like(rows.float()) < 0.5))
-            losses |= contest(judge, judge_optimiser, wanted[rows], mel[rows])
+            losses |= adversary.contest(wanted[rows], mel[rows])
         weighted = [WEIGHTS[name] * loss for name, loss in losses.items() if name in WEIGHTS]
         descend(optimisers, torch.stack(weighted).sum(), max_norm=1.0)
         return losses
 
-    trainer.fit(phase, share, [parts, patches], [*optimisers, judge_optimiser], step)
+    trainer.fit(phase, share, [parts, adversary.patches], [*optimisers, adversary.optimiser], step)
 
 
 def train(job: Job, trainer: Trainer) -> None:

@@ -11,7 +11,7 @@ from affetto_models.fastspeech.backbone import Backbone, Variances
 from affetto_models.fastspeech.config import SIZES, BackboneConfig
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.features import audio_key
-from affetto_training.discriminators import SpectrogramDiscriminator, Verdict, contest
+from affetto_training.discriminators import MelAdversary
 from affetto_training.fastspeech.batches import Batch, Batches
 from affetto_training.fastspeech.coaching import Coach
 from affetto_training.fastspeech.examples import Corpus, prepare
@@ -82,15 +82,9 @@ def fit_backbone(
 ) -> None:
     """Train `backbone`, and the `helpers` behind `emotion_of` with it."""
     batches = Batches(corpus, backbone.reach_frames, trainer.device)
-    patches = SpectrogramDiscriminator((16, 32, 32)).to(trainer.device)
+    adversary = MelAdversary(trainer)
     optimiser = adamw(nn.ModuleList([backbone, *helpers]).parameters(), rate)
-    judge_optimiser = adamw(patches.parameters(), 1e-3)
     middle = slice(backbone.reach_frames, -backbone.reach_frames)
-
-    def judge(mel: Tensor) -> Verdict:
-        with trainer.autocast():
-            verdict: Verdict = patches(mel)
-        return verdict
 
     def step() -> Losses:
         batch = batches.draw(BATCH)
@@ -120,9 +114,10 @@ def fit_backbone(
         }
         if adversarial:
             fake = mel * mask + real * (1 - mask)
-            losses |= contest(judge, judge_optimiser, real[:JUDGED_ROWS], fake[:JUDGED_ROWS])
+            losses |= adversary.contest(real[:JUDGED_ROWS], fake[:JUDGED_ROWS])
         weighted = [WEIGHTS[name] * loss for name, loss in losses.items() if name in WEIGHTS]
         descend(optimiser, torch.stack([*weighted, *others.values()]).sum(), max_norm=1.0)
         return {**losses, **others}
 
-    trainer.fit(phase, share, [backbone, patches, *helpers], [optimiser, judge_optimiser], step)
+    modules = [backbone, adversary.patches, *helpers]
+    trainer.fit(phase, share, modules, [optimiser, adversary.optimiser], step)
