@@ -15,12 +15,14 @@ class Format(NamedTuple):
     codec: str
     media_type: str
     default_rate: int | None = None
+    bit_rate: int | None = None
 
 
 FORMATS = {
     "wav": Format("wav", "pcm_s16le", "audio/wav"),
     "flac": Format("flac", "flac", "audio/flac"),
-    "mp3": Format("mp3", "libmp3lame", "audio/mpeg"),
+    # LAME would choose as little as 24 kbit/s for our rates.
+    "mp3": Format("mp3", "libmp3lame", "audio/mpeg", bit_rate=64_000),
     "opus": Format("ogg", "libopus", "audio/ogg", 48_000),
     "aac": Format("adts", "aac", "audio/aac"),
     "pcm": Format("s16le", "pcm_s16le", "audio/pcm"),
@@ -31,8 +33,6 @@ EXTENSIONS = {f".{name}": kind for name, kind in FORMATS.items()} | {
     ".ulaw": FORMATS["mulaw"],
     ".m4a": Format("ipod", "aac", "audio/mp4"),
 }
-# LAME would choose as little as 24 kbit/s for these rates.
-MP3_BIT_RATE = 64_000
 # Bytes leave as soon as they are made, and an Ogg page holds 60 ms in place of a second.
 _PROMPT = {"flush_packets": "1", "page_duration": "60000"}
 
@@ -70,8 +70,8 @@ class Encoder:
         self._container = av.open(self._file, "w", kind.container, container_options=options)
         stream = self._container.add_stream(kind.codec, rate, layout="mono")
         assert isinstance(stream, av.AudioStream)
-        if kind == FORMATS["mp3"]:
-            stream.bit_rate = MP3_BIT_RATE
+        if kind.bit_rate:
+            stream.bit_rate = kind.bit_rate
         self._stream, self._frame, self._position = stream, av.AudioFrame, 0
 
     def push(self, samples: Samples, last: bool) -> bytes:

@@ -41,11 +41,12 @@ def score_voice_conversion(client: Client, corpus: Path, judges: Judges) -> dict
     sources, speakers = unseen_readers(corpus, SOURCES), Speakers(list_corpus(corpus, "test"))
     offered = served(client, "dualvc")["voices"]
     voices = [offered[i % len(offered)] for i in range(len(sources))]
-    jobs = list(zip(sources, voices, strict=True))
+    originals = [load(source) for source in sources]
+    jobs = list(zip(sources, originals, voices, strict=True))
     versions = {
-        "sources": [load(source) for source in sources],
-        "dualvc_stream": [_live(client, load(source), voice) for source, voice in jobs],
-        "dualvc": [client.convert(source.path.read_bytes(), voice=voice) for source, voice in jobs],
+        "sources": originals,
+        "dualvc_stream": [_live(client, audio, voice) for _, audio, voice in jobs],
+        "dualvc": [client.convert(s.path.read_bytes(), voice=voice) for s, _, voice in jobs],
     }
     rows = {}
     for name, clips in versions.items():

@@ -13,7 +13,8 @@ from tritonclient import grpc
 from affetto_client import Audio
 from affetto_client.connection import headers
 from affetto_server.pitch import track_pitch
-from affetto_spec.hifigan import AHEAD_FRAMES, BEHIND_FRAMES, NAME
+from affetto_server.vocoding import vocoder_window
+from affetto_spec.hifigan import NAME
 from affetto_spec.limits import WINDOW_BUCKETS
 from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE, excitation_phase, log_mel
 from affetto_training.corpus.layouts import list_corpus
@@ -29,26 +30,17 @@ def resynthesise(
 ) -> Audio:
     """Analyse 16 kHz audio, and send it through the `hifigan` stage one window at a time."""
     mel, (f0_hz, _) = log_mel(samples), track_pitch(samples)
-    rows = np.arange(-BEHIND_FRAMES, len(mel) + window + AHEAD_FRAMES).clip(0, len(mel) - 1)
-    columns = {
-        "MEL": mel[rows],
-        "F0": f0_hz[rows],
-        "PHASE": excitation_phase(f0_hz[rows]),
-        "WAVE_NOISE": np.random.default_rng(0).standard_normal(
-            (len(rows), HOP_SAMPLES), np.float32
-        ),
-    }
+    columns = {"MEL": mel, "F0": f0_hz, "PHASE": excitation_phase(f0_hz)}
     waves = []
     tls, sent = connection.get("tls"), dict(headers(connection.get("token")))
     with grpc.InferenceServerClient(
         connection["url"], ssl=bool(tls), root_certificates=tls and tls.authority
     ) as client:
         for start in range(0, len(mel), window):
-            inputs = []
-            for name, column in columns.items():
-                part = column[None, start : start + BEHIND_FRAMES + window + AHEAD_FRAMES]
-                part = part.reshape(1, -1) if name == "WAVE_NOISE" else part
-                inputs.append(grpc.InferInput(name, part.shape, "FP32").set_data_from_numpy(part))
+            inputs = [
+                grpc.InferInput(name, [1, *x.shape], "FP32").set_data_from_numpy(x[None])
+                for name, x in vocoder_window(columns, 0, 0, start, start + window).items()
+            ]
             waves.append(
                 client.infer(NAME, inputs, client_timeout=60, headers=sent).as_numpy("WAVE")[0]
             )
