@@ -1,17 +1,21 @@
 """The two conversion papers' networks and losses, with random weights."""
 
 import math
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 
 from affetto_models.diff_emotion_vc import config as emotion_config
 from affetto_models.diff_emotion_vc.diffusion import Denoiser
+from affetto_models.diff_emotion_vc.model import NUANCE, DiffEmotionVc
 from affetto_models.dualvc.config import SIZES, DualVcConfig
 from affetto_models.dualvc.model import DualVc, State
 from affetto_models.streaming import Memory
 from affetto_spec.dualvc import MODES
 from affetto_training.diff_emotion_vc.losses import contrast, orthogonality
+from affetto_training.diff_emotion_vc.twins import find_twins, matching_frames
 
 
 @pytest.fixture(scope="module")
@@ -81,3 +85,53 @@ def test_the_losses_fall_as_features_come_apart():
         < 0.05
         < contrast(torch.eye(2)[labels.sort()[0]], labels)
     )
+
+
+def take(speaker, emotion, ids, counts, first_frame=0):
+    ids, counts = np.array(ids), np.array(counts)
+    return SimpleNamespace(
+        speaker=speaker,
+        emotion=emotion,
+        ids=ids,
+        counts=counts,
+        first_frame=first_frame,
+        sounds=ids > 0,
+    )
+
+
+def test_twins_share_a_speaker_and_sounds_and_are_lined_up_by_them():
+    calm, angry = take(0, 0, [5, 6], [4, 2], 10), take(0, 1, [5, 0, 6], [8, 3, 6])
+    others = take(1, 1, [5, 6], [1, 1]), take(0, 1, [5, 7], [1, 1])
+    assert find_twins([calm, angry, *others, calm]) == [[1], [0, 4], [], [], [1]]
+    frames = matching_frames(np.array([-2, 0, 4, 9, 14, 17, 20]), angry, calm)
+    assert frames.tolist() == [8, 10, 12, 14, 15, 16, 19]
+
+
+@pytest.fixture
+def converter():
+    config = emotion_config.DiffEmotionConfig(
+        sizes=emotion_config.SIZES["compact"],
+        hub=emotion_config.HubConfig(width=8),
+        emotions=("neutral", "sad"),
+    )
+    return DiffEmotionVc(config).eval().requires_grad_(False)
+
+
+def test_a_reference_moves_towards_the_emotion_that_the_probe_hears(converter):
+    converter.emotion_prototypes.normal_()
+    converter.probe_bias[1] = 30
+    features, mask = torch.randn(1, 12, 8), torch.ones(1, 3, 1)
+    own, (heard, _) = (
+        converter.emotion_encoder(features, mask),
+        converter.hear(features, features, mask),
+    )
+    torch.testing.assert_close(heard[0, 0], converter.emotion_prototypes[1].lerp(own[0, 0], NUANCE))
+    torch.testing.assert_close(heard.diff(dim=1), own.diff(dim=1))
+
+
+def test_the_sources_colour_is_added_back_but_not_its_harmonics(converter):
+    ripple = converter.drafter.ripple(torch.full((1, 1), 120.0))
+    flat, tilt = torch.full((1, 1, 80), -5.0), torch.linspace(-1, 1, 80)
+    missed = converter.missed(flat + tilt + ripple, flat)
+    assert ripple.std() > 0.25
+    assert (missed - tilt).std() < 0.1

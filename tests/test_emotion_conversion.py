@@ -1,5 +1,6 @@
 """DiffEmotionVC, through the real server."""
 
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,6 +11,7 @@ from tritonclient.grpc import InferenceServerClient
 from affetto_client import Audio, InvalidArgumentError
 from affetto_export.cache import export_all
 from affetto_export.exportable import example_inputs
+from affetto_server.recordings import Source
 from affetto_spec.limits import MAX_SOURCE_S
 from affetto_spec.pipelines import Manifest
 from affetto_training.evaluation import prosody
@@ -35,7 +37,6 @@ def test_the_words_and_speaker_are_the_sources_and_the_emotion_the_references(cl
         convert(client, wav_bytes(source.samples, 16000), reference=wav_bytes(r.samples, 16000))
         for r in references
     )
-    assert len(calm.samples) == len(source.samples)
     assert judges.wer_percent([SENTENCE] * 2, [calm, angry]) < 25
     assert embed(angry) @ embed(source) > embed(angry) @ embed(references[1]) + 0.1
     assert prosody.against([angry], [calm]).pitch_semitones > 0.5
@@ -45,6 +46,17 @@ def test_a_named_emotion_grows_with_its_intensity(client, recording):
     clips = [convert(client, recording, emotion="happy", intensity=x) for x in (0, 0.5, 1)]
     rises = [prosody.against([clip], clips[:1]).pitch_semitones for clip in clips]
     assert 0 < rises[1] < rises[2]
+
+
+def test_sadness_is_slower_unless_the_speed_is_set(client, recording):
+    length = len(Audio.decode(recording, 16000, "it", 10).samples)
+    calm, sad, kept, fast = (
+        convert(client, recording, emotion=emotion, speed=speed)
+        for emotion, speed in (("neutral", None), ("sad", None), ("sad", 1), ("sad", 2))
+    )
+    assert sad.seconds > 1.15 * calm.seconds
+    assert (len(kept.samples), len(fast.samples)) == (length, round(length / 2))
+    assert abs(prosody.against([fast], [kept]).pitch_semitones) < 1
 
 
 def test_the_seed_and_the_steps_decide_the_audio(client, recording):
@@ -63,12 +75,34 @@ def test_a_long_source_keeps_its_words_and_its_silences(client, judges):
         for t in (texts[:2], texts[2:])
     ]
     source = np.concatenate([halves[0], np.zeros(8 * 16000), halves[1]])
-    audio = convert(client, wav_bytes(source / 8, 16000), emotion="neutral")
+    audio = convert(client, wav_bytes(source / 8, 16000), emotion="neutral", speed=1)
     assert len(audio.samples) == len(source)
     gap = slice(len(halves[0]) + 4000, -len(halves[1]) - 4000)
     assert np.abs(audio.samples[gap]).max() < 1e-3
     spoken = Audio(np.delete(audio.samples, gap), 16000)
     assert judges.wer_percent([" ".join(texts)], [spoken]) < 20
+
+
+@pytest.mark.parametrize("length", [1, 3000, 3001, 5000, 9999])
+def test_a_sources_windows_overlap_and_cover_it(length):
+    data = wav_bytes(NOISE[:length], 16000)
+    first, *others = Source(data).windows(3000, 1000)
+    assert all(len(window) > 1000 for window in others)
+    joined = np.concatenate([first, *(window[1000:] for window in others)])
+    np.testing.assert_array_equal(joined, Audio.decode(data, 16000, "it", 1).samples)
+
+
+def test_a_long_source_is_never_held_whole_and_its_one_sentence_is_found():
+    samples = np.zeros(300 * 16000)
+    samples[201 * 16000 :][: len(NOISE)] = NOISE
+    data = wav_bytes(samples, 16000)
+    Source(wav_bytes(NOISE, 16000))  # Imports the decoder.
+    tracemalloc.start()
+    heard = Source(data).sample()
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 1 <= len(heard) / 16000 < 1.3
+    assert peak_bytes < len(samples)
 
 
 def test_concurrent_requests_equal_themselves_alone(client, recording):
@@ -121,6 +155,7 @@ def test_an_unusable_recording_is_named(server, client, recording, name, data, c
         ({"emotion": "smug"}, "is unknown"),
         ({"emotion": "sad", "reference": b"x"}, "send one"),
         ({"emotion": "sad", "intensity": 2}, "INTENSITY is 2"),
+        ({"emotion": "sad", "speed": 0}, "SPEED is 0"),
         ({"emotion": "sad", "steps": 0}, "STEPS is 0"),
         ({"emotion": "sad", "steps": 17}, "STEPS is 17"),
         ({"emotion": "sad", "voice": "slt"}, "cannot honour VOICE"),

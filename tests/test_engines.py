@@ -97,7 +97,7 @@ def test_every_config_parses_and_fits_its_graph(repository):
 
 def test_the_gated_attention_is_one_node_with_a_body(repository):
     model = onnx.load(repository / "diff_emotion_vc_decoder/1/model.onnx")
-    assert [node.op_type for node in model.graph.node].count(OPERATOR) == 2
+    assert [node.op_type for node in model.graph.node].count(OPERATOR) == 4
     assert [function.name for function in model.functions] == [OPERATOR]
 
 

@@ -1,5 +1,7 @@
 """The papers' equations, on inputs whose answers are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -12,6 +14,7 @@ from affetto_models.fastspeech.config import SIZES
 from affetto_training.dets.durations import energy_score
 from affetto_training.diemo_tts.clusters import cluster_emotions, neutral_cluster
 from affetto_training.diemo_tts.dino import dino_loss, perturb_formants
+from affetto_training.diemo_tts.sharpening import spread_means
 from affetto_training.emoq_tts.intensity import embedding_table, intensities, lda_direction
 
 CORNERS = np.array([[1, 0, 0], [-1, 1, 0], [-1, -1, 0], [0, 0, 1], [0, 0, -1], [0, 0, 0]], float)
@@ -92,3 +95,14 @@ def test_a_conditioned_decoder_window_equals_the_whole(size):
     torch.testing.assert_close(window[:, reach:90], whole[:, 20 + reach :], atol=1e-4, rtol=0)
     for styles in ((-speaker, emotion), (speaker, -emotion)):
         assert (stack(x[:, :110], mask[:, :110], *styles) - whole).abs().max() > 0.01
+
+
+def test_close_emotions_are_spread_evenly_to_right_angles():
+    embeddings = normalize(torch.tensor([[1.0, 0.1, 0], [1.0, -0.1, 0], [0, 0, 1.0]]))
+    labels = (0, True), (1, True), (1, False)
+    corpus = SimpleNamespace(
+        inventory=SimpleNamespace(emotions=("neutral", "sad")),
+        examples=[SimpleNamespace(emotion=e, convincing=heard) for e, heard in labels],
+    )
+    wanted = normalize(torch.tensor([[1.0, 1, 0], [1, -1, 0]]))
+    torch.testing.assert_close(spread_means(corpus, embeddings), wanted, atol=0.01, rtol=0)

@@ -124,6 +124,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--emotion", help="in place of --reference")
     sub.add_argument("--intensity", type=float, help="of --emotion, 0 to 1")
     sub.add_argument("--output-rate", type=_count, metavar="HZ", help="default: 16000")
+    sub.add_argument("--speed", type=float, help="1 keeps the timing (default: the emotion's)")
     sub.add_argument("--steps", type=int, help="of the diffusion sampler")
     sub.add_argument("--seed", type=int, help="the same seed gives the same audio")
     add_server_choice(sub)

@@ -14,7 +14,7 @@ from affetto_spec.wire import LIVE_MODEL, STREAM_SUFFIX
 if TYPE_CHECKING:
     from affetto_client import Audio, Client
 
-EMOTIONAL = ("reference", "emotion", "intensity", "steps", "seed")
+EMOTIONAL = ("reference", "emotion", "intensity", "speed", "steps", "seed")
 PIPE_BYTES, DEFAULT_RATE = 1 << 16, 16_000
 SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM", b"\x1aE\xdf\xa3")
 

@@ -1,7 +1,5 @@
 """Audio that knows its rate, and audio files."""
 
-import io
-import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,15 +7,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from affetto_client.decoding import decode_pieces
 from affetto_client.encoding import EXTENSIONS, Encoder
 from affetto_client.resampling import Resampler
 from affetto_spec.arrays import limit
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import check_writable, replacing
 from affetto_spec.wire import Word
-
-# Playlists and the like, which would make FFmpeg open other files or URLs, are left out.
-READ_FORMATS = "wav,w64,aiff,caf,flac,mp3,aac,ogg,mov,matroska"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,30 +45,8 @@ class Audio:
     @classmethod
     def decode(cls, data: bytes, sample_rate: int, name: str, max_seconds: float) -> "Audio":
         """Read an audio file of any rate and channel count; `name` is for error messages."""
-        import av
-
-        resampler = av.AudioResampler("fltp", rate=sample_rate)
-        pieces, length = [], 0
-        options = {"format_whitelist": READ_FORMATS, "protocol_whitelist": "none"}
-        try:
-            with av.open(io.BytesIO(data), "r", options=options, metadata_errors="ignore") as file:
-                for frame in itertools.chain(file.decode(audio=0), [None]):
-                    for converted in resampler.resample(frame):
-                        pieces.append(converted.to_ndarray().mean(axis=0, dtype=np.float32))
-                        length += converted.samples
-                    if length > max_seconds * sample_rate:
-                        break
-        except (av.FFmpegError, IndexError, ValueError, OSError) as error:
-            raise InvalidArgumentError(
-                f"{name} is not audio that can be decoded (WAV, FLAC, MP3, Ogg, M4A or WebM)"
-            ) from error
-        if length > max_seconds * sample_rate:
-            raise InvalidArgumentError(f"{name} is longer than the limit of {max_seconds:g} s")
-        if not length:
-            raise InvalidArgumentError(f"{name} holds no samples")
-        if not np.isfinite(samples := np.concatenate(pieces)).all():
-            raise InvalidArgumentError(f"{name} has samples that are NaN or infinite")
-        return cls(samples, sample_rate)
+        pieces = decode_pieces(data, sample_rate, name, max_seconds)
+        return cls(np.concatenate(list(pieces)), sample_rate)
 
     def save(self, path: str | Path, rate: int | None = None) -> None:
         """Write the format that the extension names. A failure leaves an existing file whole."""

@@ -43,6 +43,7 @@ class _Options(TypedDict, total=False):
     """None leaves an option to the server."""
 
     voice: str | None
+    speed: float | None
     seed: int | None
     emotion: str | None
     reference: bytes | None
@@ -53,7 +54,6 @@ class _Options(TypedDict, total=False):
 
 
 class SpeechOptions(_Options, total=False):
-    speed: float | None
     intensity: float | Sequence[float] | None
     """From 0 to 1: one value, or one for each word of `text.split()`."""
     words: bool

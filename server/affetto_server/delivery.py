@@ -8,7 +8,7 @@ import numpy as np
 from affetto_client.encoding import Encoder, format_named
 from affetto_client.resampling import Resampler
 from affetto_server.pipelines import Chunk
-from affetto_spec.arrays import Arrays, Samples, limit
+from affetto_spec.arrays import Arrays, limit
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.files import decode_text
 from affetto_spec.limits import MAX_OUTPUT_RATE, MIN_RATE
@@ -31,8 +31,7 @@ class Delivery:
         self._resampler = Resampler(rate, self._rate) if self._rate != rate else None
         self._encoder = kind and Encoder(kind, self._rate, streamed)
         self.timed = WORDS in outputs
-        self._samples: list[Samples] = []
-        self._bytes: list[bytes] = []
+        self._audio = bytearray()
         self._words: list[Word] = []
 
     def add(self, chunk: Chunk) -> None:
@@ -40,20 +39,21 @@ class Delivery:
             raise AffettoError("the model gave samples that are NaN or infinite")
         if self._resampler:
             samples = limit(self._resampler.push(samples, chunk.last))  # It can overshoot.
-        if self._encoder:
-            self._bytes.append(self._encoder.push(samples, chunk.last))
-        else:
-            self._samples.append(samples)
+        self._audio += (
+            self._encoder.push(samples, chunk.last)
+            if self._encoder
+            else samples.astype(np.float32).tobytes()
+        )
         self._words += chunk.words
 
     def take(self) -> Arrays:
         """The outputs for all that was added since the last call."""
         outputs: Arrays = {SAMPLE_RATE: np.array([self._rate], np.int32)}
         if self._encoder:
-            outputs[ENCODED] = np.array([b"".join(self._bytes)], object)
+            outputs[ENCODED] = np.array([bytes(self._audio)], object)
         else:
-            outputs[AUDIO] = np.concatenate(self._samples)
+            outputs[AUDIO] = np.frombuffer(self._audio, np.float32)
         if self.timed:
             outputs[WORDS] = np.array([json.dumps(self._words).encode()], object)
-        self._samples, self._bytes, self._words = [], [], []
+        self._audio, self._words = bytearray(), []
         return outputs

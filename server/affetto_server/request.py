@@ -50,6 +50,13 @@ def choose_voice(inputs: Arrays, manifest: Manifest) -> str:
     return choose(inputs, "VOICE", manifest, manifest.voices) or next(iter(manifest.voices))
 
 
+def choose_speed(inputs: Arrays) -> float | None:
+    speed: float | None = inputs["SPEED"].item() if "SPEED" in inputs else None
+    if speed is not None and not MIN_SPEED <= speed <= MAX_SPEED:
+        raise InvalidArgumentError(f"SPEED is {speed:g}; it must be {MIN_SPEED} to {MAX_SPEED}")
+    return speed
+
+
 def choose_emotion(
     inputs: Arrays, manifest: Manifest, words: int
 ) -> tuple[str | None, list[float]]:
@@ -82,12 +89,10 @@ def parse_request(inputs: Arrays, manifest: Manifest, honoured: Collection[str])
         text = " " + text  # Timestamps count the caller's characters, this one too.
     if len(intensity) > 1 and is_ssml(text):
         raise InvalidArgumentError("with SSML, INTENSITY is one value; use <emotion intensity=...>")
-    if not MIN_SPEED <= (speed := values.get("SPEED", 1.0)) <= MAX_SPEED:
-        raise InvalidArgumentError(f"SPEED is {speed:g}; it must be {MIN_SPEED} to {MAX_SPEED}")
     return SpeechRequest(
         text=text,
         voice=choose_voice(inputs, manifest),
-        speed=speed,
+        speed=choose_speed(inputs) or 1.0,
         seed=values.get("SEED", secrets.randbits(63)),
         emotion=emotion,
         intensity=intensity,

@@ -33,7 +33,7 @@ class Voices:
                 "max_text_phonemes": limits.MAX_TEXT_PHONEMES,
                 "min_speed": limits.MIN_SPEED,
                 "max_speed": limits.MAX_SPEED,
-                "min_reference_s": limits.MIN_REFERENCE_S,
+                "min_reference_s": limits.MIN_SPEECH_S,
                 "max_reference_s": limits.MAX_REFERENCE_S,
                 "max_reference_bytes": limits.MAX_FILE_BYTES["REFERENCE"],
                 "max_source_s": limits.MAX_SOURCE_S,

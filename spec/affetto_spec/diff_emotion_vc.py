@@ -1,6 +1,7 @@
 """The graph stages of DiffEmotionVC. Their lengths count units of 80 ms."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from affetto_spec import speaker
 from affetto_spec.limits import MAX_STEPS
@@ -12,6 +13,17 @@ STEPS_PER_UNIT, FRAMES_PER_UNIT = 4, 5
 UNIT_SAMPLES = FRAMES_PER_UNIT * HOP_SAMPLES
 WINDOW_UNITS = tuple(range(8, 73, 8))
 EMOTION_TOKENS = 1 + WINDOW_UNITS[-1]
+
+
+class Prosody(NamedTuple):
+    """What an emotion does to pitch and timing. Each is a natural log."""
+
+    height: float
+    """The ratio by which it raises the pitch."""
+    stretch: float
+    """The ratio by which it lengthens the speech."""
+    spread: float
+    """The standard deviation of log F0 that it has."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +55,8 @@ def stages(geometry: Geometry) -> tuple[Stage, ...]:
         ),
         Stage(
             "diff_emotion_vc_emotion",
-            (heard, Port("UNIT_MASK", (Axis(),))),
-            (emotion, Port("HEIGHT", (1,))),
+            (content, heard, Port("UNIT_MASK", (Axis(),))),
+            (emotion, Port("PROSODY", (len(Prosody._fields),))),
             WINDOW_UNITS,
         ),
         Stage(
@@ -54,13 +66,17 @@ def stages(geometry: Geometry) -> tuple[Stage, ...]:
                 emotion,
                 Port("EMOTION_COUNT", (1,), "int32"),
                 voice,
+                Port("MEAN_MEL", (BANDS,)),
+                Port("SOURCE_EMOTION", (geometry.width,)),
+                Port("SOURCE_MEL", (frames, BANDS)),
+                Port("SOURCE_F0", (frames,)),
                 Port("CONTOUR", (frames,)),
                 Port("MEAN_F0", (1,)),
                 Port("FRAME_MASK", (frames,)),
                 Port("MEL_NOISE", (frames, BANDS)),
                 Port("ANGLES", (Axis(up_to=MAX_STEPS), 2)),
             ),
-            (Port("RELATIVE_MEL", (frames, BANDS)), Port("F0", (frames,))),
+            (Port("MEL", (frames, BANDS)), Port("F0", (frames,))),
             WINDOW_UNITS,
         ),
     )

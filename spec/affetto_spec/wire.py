@@ -42,6 +42,7 @@ CONVERSION_INPUTS = (
     "EMOTION",
     "REFERENCE",
     "INTENSITY",
+    "SPEED",
     "STEPS",
     "SEED",
     *DELIVERY_INPUTS,

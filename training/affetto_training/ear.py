@@ -13,7 +13,6 @@ from torch.nn.functional import avg_pool1d, cross_entropy, one_hot, pad
 from affetto_models.fastspeech.backbone import PITCH_UNIT, SYMBOLS
 from affetto_models.fastspeech.blocks import ConvFeedForward
 from affetto_spec.mel import BANDS
-from affetto_training.directions import direction
 from affetto_training.fastspeech.batches import Batches, Speech
 from affetto_training.fastspeech.examples import Corpus
 from affetto_training.trainer import Losses, Trainer, adamw, descend, masked_mean
@@ -48,7 +47,7 @@ class Ear(nn.Module):
         self.phonemes = nn.Linear(WIDTH, SYMBOLS)
         self.emotions = nn.Sequential(nn.Dropout(0.3), nn.Linear(STATISTICS, emotions))
         self.register_buffer("mean_mel", torch.from_numpy(corpus.mean_mel), persistent=False)
-        emphasis = [direction(name).strength for name in corpus.inventory.emotions]
+        emphasis = [corpus.direction(emotion).strength for emotion in range(emotions)]
         self.register_buffer("emphasis", torch.tensor(emphasis), persistent=False)
         self.register_buffer("shifts", torch.zeros(emotions, STATISTICS))
         self.register_buffer("neutral", torch.zeros(STATISTICS))

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
@@ -10,7 +11,6 @@ from affetto_export.exportable import Exportable, Graph
 from affetto_models.diff_emotion_vc.diffusion import RESIDUAL_SCALE
 from affetto_models.diff_emotion_vc.hub import HubFeatures
 from affetto_models.diff_emotion_vc.model import DiffEmotionVc
-from affetto_models.fastspeech.backbone import PITCH_UNIT
 from affetto_models.resemblyzer import Resemblyzer
 from affetto_spec.diff_emotion_vc import EMOTION_TOKENS, Geometry
 from affetto_spec.mel import HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ, SAMPLE_RATE
@@ -27,11 +27,11 @@ class EmotionStage(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        tokens = self.model.emotion_encoder(features, mask[..., None])
+    def forward(self, content: Tensor, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        tokens, shares = self.model.hear(content, features, mask[..., None])
         # Always as many, so that references of any length can share the decoder's batches.
         padded = pad(tokens, (0, 0, 0, EMOTION_TOKENS))[:, :EMOTION_TOKENS]
-        return padded, self.model.melody.height(tokens[:, 0]) * PITCH_UNIT
+        return padded, self.model.prosody(tokens[:, 0], shares)
 
 
 class DecoderStage(nn.Module):
@@ -40,31 +40,33 @@ class DecoderStage(nn.Module):
         self.model = model
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        content, emotion, count, voice, contour, mean_f0_hz, mask, noise, angles = inputs
+        features, emotion, count, embedding, mean_mel, own_emotion, source_mel = inputs[:7]
+        source_f0_hz, contour, mean_f0_hz, mask, noise, angles = inputs[7:]
         model, mask, lengths = self.model, mask[..., None], count[:, 0].clamp(1, EMOTION_TOKENS)
+        content, voice = model.content_encoder(features), model.speaker_encoder(embedding)
+
+        own = model.fuse(content, own_emotion[:, None], torch.ones_like(lengths), voice)
+        _, rebuilt = model.drafter(own, source_f0_hz.clamp(MIN_F0_HZ, MAX_F0_HZ), mask)
+        kept = mean_mel[:, None] + model.missed(source_mel, rebuilt + mean_mel[:, None])
+
         f0_hz = mean_f0_hz * model.melody(contour, emotion[:, :1], mask).exp()
         f0_hz = f0_hz.clamp(MIN_F0_HZ, MAX_F0_HZ)
-        fused = model.fuse(
-            model.content_encoder(content), emotion, lengths, model.speaker_encoder(voice)
-        )
-        hidden, draft = model.drafter(fused, f0_hz, mask)
+        hidden, draft = model.drafter(model.fuse(content, emotion, lengths, voice), f0_hz, mask)
         detail = model.denoiser.sample(noise, angles, model.denoiser.condition(hidden, draft), mask)
-        return draft + RESIDUAL_SCALE * detail, f0_hz
+        return kept + draft + RESIDUAL_SCALE * detail, f0_hz
 
 
 def load(checkpoint: Path) -> Exportable:
     model = DiffEmotionVc.load(checkpoint)
     config, prototypes = model.config, model.emotion_prototypes
-    heights = model.melody.height(prototypes) * PITCH_UNIT
+    prosody = model.prosody(prototypes, torch.eye(len(prototypes)))
     manifest = Manifest(
         pipeline=model.name,
         sample_rate=SAMPLE_RATE,
         hop_samples=HOP_SAMPLES,
         geometry=asdict(Geometry(config.hub.width, config.sizes.width)),
         emotions=list(config.emotions),
-        emotion_vectors=[
-            [*a, *b] for a, b in zip(prototypes.tolist(), heights.tolist(), strict=True)
-        ],
+        emotion_vectors=torch.cat([prototypes, prosody], dim=1).tolist(),
     )
     modules = HubFeatures(config.hub), SpeakerStage(), EmotionStage(model), DecoderStage(model)
     return Exportable(

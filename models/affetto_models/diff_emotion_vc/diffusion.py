@@ -10,7 +10,7 @@ from affetto_models.harmonics import HarmonicRipple
 from affetto_models.streaming import Carry, frame_by_frame
 from affetto_spec.mel import BANDS
 
-RESIDUAL_SCALE = 0.55
+RESIDUAL_SCALE = 0.45
 """About the draft's error, so that x_0 has unit variance."""
 TIME_FREQUENCIES = 8
 

@@ -38,6 +38,15 @@ class SpeakerEncoder(nn.Module):
         return torch.stack([time + frequency + residual, time, frequency, residual], dim=1)
 
 
+def pool(features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean of each unit, and `(batch, 1, 2 * width)` of the utterance's mean and spread."""
+    steps = features.unflatten(1, (-1, STEPS_PER_UNIT))
+    units, share = steps.mean(dim=2), mask / mask.sum(dim=1, keepdim=True).clamp(min=1)
+    mean = (units * share).sum(dim=1, keepdim=True)
+    variance = ((steps - mean[:, None]).square().mean(dim=2) * share).sum(dim=1, keepdim=True)
+    return units, torch.cat([mean, (variance + 1e-4).sqrt() - 0.7], dim=2) * 3
+
+
 class EmotionEncoder(nn.Module):
     """The dual-granularity encoder: token 0 is the utterance's, and the rest 80 ms each."""
 
@@ -59,11 +68,7 @@ class EmotionEncoder(nn.Module):
 
     def forward(self, features: Tensor, mask: Tensor) -> Tensor:
         """Z_emo `(batch, 1 + units, width)`, under a `(batch, units, 1)` mask."""
-        steps = features.unflatten(1, (-1, STEPS_PER_UNIT))
-        units, share = steps.mean(dim=2), mask / mask.sum(dim=1, keepdim=True).clamp(min=1)
-        mean = (units * share).sum(dim=1, keepdim=True)
-        variance = ((steps - mean[:, None]).square().mean(dim=2) * share).sum(dim=1, keepdim=True)
-        utterance = torch.cat([mean, (variance + 1e-4).sqrt() - 0.7], dim=2) * 3
+        units, utterance = pool(features, mask)
         memory = normalize(self.memory, dim=1)  # Eq. 2
         x = torch.cat(  # Eq. 1
             [

@@ -9,26 +9,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from affetto_models.envelope import log_envelope, smoothing_matrix
 from affetto_models.streaming import Carry, Memory, frame_by_frame
 from affetto_spec.mel import BANDS, FLOOR, band_edges_hz
 
 SHARE = 0.55
 # Lower down are the first harmonics and formant, by which a voice is known.
 FADES_IN_HZ = (200.0, 700.0)
-SMOOTHING_HZ = 100.0
 # Formants move by about this power of the pitch's ratio.
 FORMANT_POWER, WARP_STEP, WARPS = 0.25, 0.1, (-2, -1, 0, 1, 2)
 MEMORY_FRAMES, MAX_CHANGE = 60, 3.0
 SPEECH_MEL = -5.5
-
-
-def _envelope_matrix(log_ratio: float) -> Tensor:
-    """`(bands, bands)`: smooths a linear mel, and moves its formants up by this ratio."""
-    edges = band_edges_hz()
-    centres, widths = edges[1:-1], (edges[2:] - edges[:-2]) / 2
-    wanted = (centres / np.exp(log_ratio)).clip(centres[0], centres[-1])
-    weights = np.exp(-0.5 * ((centres[:, None] - wanted) / np.maximum(widths, SMOOTHING_HZ)) ** 2)
-    return torch.tensor(np.where(weights > 1e-4, weights / weights.sum(axis=0), 0)).float()
 
 
 class Detail(nn.Module):
@@ -40,8 +31,8 @@ class Detail(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         constants = {
-            "smooth": _envelope_matrix(0),
-            "warps": torch.cat([_envelope_matrix(WARP_STEP * step) for step in WARPS], dim=1),
+            "smooth": smoothing_matrix(),
+            "warps": torch.cat([smoothing_matrix(WARP_STEP * step) for step in WARPS], dim=1),
             "steps": torch.tensor(WARPS),
             "shares": torch.tensor(np.interp(band_edges_hz()[1:-1], FADES_IN_HZ, (0, SHARE))),
         }
@@ -55,7 +46,7 @@ class Detail(nn.Module):
         )
         weights = (1 - (warp - self.steps).abs()).relu()[..., None]
         moved = ((source.exp() @ self.warps).unflatten(2, (-1, BANDS)) * weights).sum(dim=2)
-        difference = (moved + FLOOR).log() - (mel.exp() @ self.smooth + FLOOR).log()
+        difference = (moved + FLOOR).log() - log_envelope(mel, self.smooth)
         speech = (3 * (mel.amax(dim=2, keepdim=True) - SPEECH_MEL)).sigmoid()
 
         def step(carry: Carry, frame: Tensor) -> tuple[Carry, Tensor]:

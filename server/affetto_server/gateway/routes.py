@@ -40,6 +40,7 @@ class Conversion(BaseModel):
     reference: bytes | None = None
     emotion: str | None = None
     intensity: float | None = None
+    speed: float | None = None
     steps: int | None = None
     seed: int | None = None
     response_format: str = "wav"

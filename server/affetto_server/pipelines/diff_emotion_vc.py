@@ -1,5 +1,6 @@
 """DiffEmotionVC: a recording in overlapping windows, each recast in another emotion."""
 
+import math
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,12 +12,18 @@ from numpy.typing import NDArray
 from affetto_server.noise import Purpose, noise
 from affetto_server.pipelines import Call, Chunk, Order, run_row
 from affetto_server.pitch import track_pitch
-from affetto_server.recordings import read_reference, read_source, speech_in
-from affetto_server.request import choose_emotion, refuse_others
+from affetto_server.recordings import Source, read_reference
+from affetto_server.request import choose_emotion, choose_speed, refuse_others
 from affetto_server.vocoding import vocoder_window
 from affetto_spec import speaker
 from affetto_spec.arrays import Samples, excerpt, mask
-from affetto_spec.diff_emotion_vc import EMOTION_TOKENS, FRAMES_PER_UNIT, UNIT_SAMPLES, WINDOW_UNITS
+from affetto_spec.diff_emotion_vc import (
+    EMOTION_TOKENS,
+    FRAMES_PER_UNIT,
+    UNIT_SAMPLES,
+    WINDOW_UNITS,
+    Prosody,
+)
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import MAX_STEPS, WINDOW_BUCKETS, bucket
 from affetto_spec.mel import (
@@ -24,27 +31,31 @@ from affetto_spec.mel import (
     FLOOR,
     HOP_SAMPLES,
     LEVEL,
-    SAMPLE_RATE,
     excitation_phase,
     log_mel,
 )
 from affetto_spec.pipelines import Manifest
 
-HONOURED = ("SOURCE", "REFERENCE", "EMOTION", "INTENSITY", "STEPS", "SEED")
+HONOURED = ("SOURCE", "REFERENCE", "EMOTION", "INTENSITY", "SPEED", "STEPS", "SEED")
 DEFAULT_STEPS, DEFAULT_INTENSITY = 2, 0.8
 # Neighbouring windows share this much, and fade into each other over the middle of it.
 OVERLAP_UNITS, FADE_FRAMES = 10, 10
-# Who speaks, and how, is judged from this many stretches, spread over the source.
-SURVEYED_STRETCHES, STRETCH_SAMPLES, MAX_PARTIALS = 6, 4 * SAMPLE_RATE, 8
+MAX_PARTIALS = 8
 # A frame may come out this much louder than it went in, in nepers. So silence stays silent.
 MAX_RISE = 2.0
 MIN_VOICED_FRAMES = 5
+# The pitch's spread goes this share of the way to the emotion's, within these factors.
+SPREAD_SHARE, SPREAD_FACTORS = 0.7, (0.55, 1.5)
 
 
 class Emotion(NamedTuple):
     tokens: Samples
-    height: float
-    """How far it raises the log of the pitch."""
+    prosody: Prosody
+
+
+class Sampling(NamedTuple):
+    steps: int
+    seed: int
 
 
 @dataclass(frozen=True)
@@ -52,10 +63,11 @@ class Voice:
     embedding: Samples
     mean_mel: Samples
     mean_log_f0: float
+    log_spread: float
     gain: float
     """What brings the source to the usual level."""
-    height: float
-    """Of the emotion that the source already has."""
+    emotion: Emotion
+    """The one that the source already has."""
 
 
 class EmotionConverter:
@@ -72,41 +84,48 @@ class EmotionConverter:
         if not 1 <= (steps := values.get("STEPS", DEFAULT_STEPS)) <= MAX_STEPS:
             raise InvalidArgumentError(f"STEPS is {steps}; it must be 1 to {MAX_STEPS}")
         wanted = self._named(name, *intensity) if name else values["REFERENCE"]
-        return self._chunks(
-            values["SOURCE"], wanted, steps, values.get("SEED", secrets.randbits(63))
-        )
+        sampling = Sampling(steps, values.get("SEED", secrets.randbits(63)))
+        return self._chunks(values["SOURCE"], wanted, choose_speed(inputs), sampling)
 
     def _named(self, name: str, intensity: float = DEFAULT_INTENSITY) -> Emotion:
         vectors = np.array(self._manifest.emotion_vectors, np.float32)
         offset = vectors[self._manifest.emotions.index(name)] - vectors[0]
         vector = vectors[0] + offset * (intensity / DEFAULT_INTENSITY)
-        return Emotion(vector[None, :-1], float(vector[-1]))
+        token, prosody = np.split(vector, [-len(Prosody._fields)])
+        return Emotion(token[None], Prosody(*prosody.tolist()))
 
     def _chunks(
-        self, source: bytes, wanted: Emotion | bytes, steps: int, seed: int
+        self, data: bytes, wanted: Emotion | bytes, speed: float | None, sampling: Sampling
     ) -> Iterator[Chunk]:
         reference = read_reference(wanted) if isinstance(wanted, bytes) else wanted
-        samples = read_source(source)
-        voice = self._survey(speech_in(samples, "SOURCE"))
+        source = Source(data)
+        voice = self._survey(source.sample())
         emotion = reference if isinstance(reference, Emotion) else self._hear(reference)
-        units = -(-len(samples) // UNIT_SAMPLES)
-        frames = np.zeros((units * FRAMES_PER_UNIT, BANDS + 1), np.float32)
-        for start in range(0, max(units - OVERLAP_UNITS, 1), WINDOW_UNITS[-1] - OVERLAP_UNITS):
-            pcm = samples[start * UNIT_SAMPLES :][: WINDOW_UNITS[-1] * UNIT_SAMPLES] * voice.gain
-            own = frames[start * FRAMES_PER_UNIT :][: WINDOW_UNITS[-1] * FRAMES_PER_UNIT]
-            rows = self._convert(pcm, start, voice, emotion, steps, seed)[: len(own)]
-            past_middle = np.arange(len(own)) - OVERLAP_UNITS * FRAMES_PER_UNIT / 2
-            own += (rows - own) * (
-                (past_middle / FADE_FRAMES + 0.5).clip(0, 1)[:, None] if start else 1
-            )
-            yield Chunk(samples[:0], False)  # Lets the front see a cancellation.
-        columns = {"MEL": frames[:, :-1], "F0": frames[:, -1]}
-        columns["PHASE"], size = excitation_phase(columns["F0"]), WINDOW_BUCKETS[-1]
-        for start in range(0, len(frames), size):
-            stop = start + bucket(min(size, len(frames) - start), WINDOW_BUCKETS)
+        frames = np.zeros((-(-source.length // HOP_SAMPLES), BANDS + 1), np.float32)
+        size, overlap = WINDOW_UNITS[-1], OVERLAP_UNITS
+        for index, pcm in enumerate(source.windows(size * UNIT_SAMPLES, overlap * UNIT_SAMPLES)):
+            first = index * (size - overlap) * FRAMES_PER_UNIT
+            own = frames[first:][: size * FRAMES_PER_UNIT]
+            rows = self._convert(pcm * voice.gain, first, voice, emotion, sampling)[: len(own)]
+            past_middle = np.arange(len(own)) - overlap * FRAMES_PER_UNIT / 2
+            fade = (past_middle / FADE_FRAMES + 0.5).clip(0, 1)[:, None] if index else 1
+            own += (rows - own) * fade
+            yield Chunk(pcm[:0], False)  # Lets the front see a cancellation.
+        speed = speed or math.exp(voice.emotion.prosody.stretch - emotion.prosody.stretch)
+        yield from self._speak(frames, speed, round(source.length / speed), sampling.seed)
+
+    def _speak(self, frames: Samples, speed: float, length: int, seed: int) -> Iterator[Chunk]:
+        """`length` samples, from a mel with F0 as its last column that is played at `speed`."""
+        count, size = -(-length // HOP_SAMPLES), WINDOW_BUCKETS[-1]
+        positions = (np.arange(count) + 0.5) * speed - 0.5
+        f0_hz = _between(frames[:, -1:], positions)[:, 0]
+        columns = {"F0": f0_hz, "PHASE": excitation_phase(f0_hz), "positions": positions}
+        for start in range(0, count, size):
+            stop = start + bucket(min(size, count - start), WINDOW_BUCKETS)
             inputs = vocoder_window(columns, seed, 0, start, stop)
+            inputs["MEL"] = _between(frames[:, :-1], inputs.pop("positions"))
             wave = run_row(self._call, "hifigan", inputs, "WAVE")["WAVE"]
-            yield Chunk(wave[: len(samples) - start * HOP_SAMPLES], start + size >= len(frames))
+            yield Chunk(wave[: length - start * HOP_SAMPLES], start + size >= count)
 
     def _hear(self, speech: Samples) -> Emotion:
         units = min(max(len(speech) // UNIT_SAMPLES, 1), WINDOW_UNITS[-1])
@@ -115,65 +134,68 @@ class EmotionConverter:
             "PCM": excerpt(speech, 0, padded * UNIT_SAMPLES),
             "UNIT_MASK": mask(units, 0, padded),
         }
-        heard = run_row(self._call, "diff_emotion_vc_reference", inputs, "EMOTION", "HEIGHT")
-        return Emotion(heard["EMOTION"][: 1 + units], heard["HEIGHT"].item())
+        heard = run_row(self._call, "diff_emotion_vc_reference", inputs, "EMOTION", "PROSODY")
+        return Emotion(heard["EMOTION"][: 1 + units], Prosody(*heard["PROSODY"].tolist()))
 
-    def _survey(self, speech: Samples) -> Voice:
-        stretches = np.array_split(speech, max(len(speech) // STRETCH_SAMPLES, 1))
-        # The louder half, which passes over any long silence.
-        loud = np.argsort([-np.abs(s).mean() for s in stretches])
-        loud = np.sort(loud[: max(len(loud) // 2, SURVEYED_STRETCHES)])
-        heard = np.concatenate([stretches[i] for i in _spread(loud, SURVEYED_STRETCHES)])
-        heard = heard[: len(heard) // HOP_SAMPLES * HOP_SAMPLES]
+    def _survey(self, heard: Samples) -> Voice:
         f0_hz, voiced = track_pitch(heard)
         if voiced.sum() < MIN_VOICED_FRAMES:
             raise InvalidArgumentError("SOURCE has no voiced speech")
         gain = LEVEL / float(heard.reshape(-1, HOP_SAMPLES)[voiced].std())
-        partials = {"PARTIAL": _spread(speaker.partials(heard), MAX_PARTIALS)}
-        embedding = self._call("diff_emotion_vc_speaker", partials, ["VOICE"])["VOICE"].mean(axis=0)
+        partials = speaker.partials(heard)
+        inputs = {"PARTIAL": partials[:: -(-len(partials) // MAX_PARTIALS)].copy()}
+        embedding = self._call("diff_emotion_vc_speaker", inputs, ["VOICE"])["VOICE"].mean(axis=0)
         return Voice(
             embedding / np.linalg.norm(embedding),
             log_mel(heard * gain)[voiced].mean(axis=0),
             float(np.log(f0_hz[voiced]).mean()),
+            math.log(np.log(f0_hz[voiced]).std() + 1e-3),
             gain,
-            self._hear(heard[: WINDOW_UNITS[3] * UNIT_SAMPLES]).height,
+            self._hear(heard[: WINDOW_UNITS[3] * UNIT_SAMPLES]),
         )
 
     def _convert(
-        self, pcm: Samples, start: int, voice: Voice, emotion: Emotion, steps: int, seed: int
+        self, pcm: Samples, first: int, voice: Voice, emotion: Emotion, sampling: Sampling
     ) -> Samples:
-        """A mel with F0 as its last column, for the window whose first unit is `start`."""
+        """A mel with F0 as its last column, for the window that starts at frame `first`."""
         frames = bucket(-(-len(pcm) // UNIT_SAMPLES), WINDOW_UNITS) * FRAMES_PER_UNIT
-        padded, first = excerpt(pcm, 0, frames * HOP_SAMPLES), start * FRAMES_PER_UNIT
+        padded = excerpt(pcm, 0, frames * HOP_SAMPLES)
         f0_hz, voiced = track_pitch(padded)
-        angles = np.linspace(np.pi / 2, 0, steps + 1, dtype=np.float32)
-        mean_log_f0 = voice.mean_log_f0 + emotion.height - voice.height
-        mel_noise = noise(seed, 0, Purpose.PRIOR, first * BANDS, (first + frames) * BANDS)
+        angles = np.linspace(np.pi / 2, 0, sampling.steps + 1, dtype=np.float32)
+        mean_log_f0 = voice.mean_log_f0 + emotion.prosody.height - voice.emotion.prosody.height
+        widening = math.exp(SPREAD_SHARE * (emotion.prosody.spread - voice.log_spread))
+        widening = float(np.clip(widening, *SPREAD_FACTORS) * voiced.any())
+        mel_noise = noise(sampling.seed, 0, Purpose.PRIOR, first * BANDS, (first + frames) * BANDS)
         inputs = {
             "PCM": padded,
             "EMOTION": excerpt(emotion.tokens, 0, EMOTION_TOKENS),
             "EMOTION_COUNT": np.array([len(emotion.tokens)], np.int32),
             "VOICE": voice.embedding,
-            "CONTOUR": (np.log(f0_hz) - voice.mean_log_f0) * np.float32(voiced.any()),
+            "MEAN_MEL": voice.mean_mel,
+            "SOURCE_EMOTION": voice.emotion.tokens[0],
+            "SOURCE_MEL": log_mel(padded),
+            "SOURCE_F0": f0_hz,
+            "CONTOUR": (np.log(f0_hz) - voice.mean_log_f0) * widening,
             "MEAN_F0": np.exp([mean_log_f0], dtype=np.float32),
             "FRAME_MASK": mask(-(-len(pcm) // HOP_SAMPLES), 0, frames),
             "MEL_NOISE": mel_noise.reshape(frames, BANDS),
             "ANGLES": np.stack([angles[:-1], angles[1:]], axis=1),
         }
-        made = run_row(self._call, "diff_emotion_vc_acoustic", inputs, "RELATIVE_MEL", "F0")
-        mel = made["RELATIVE_MEL"] + voice.mean_mel
-        rise = _level(mel) - _level(log_mel(padded))
-        mel = np.maximum(mel - np.maximum(rise - MAX_RISE, 0), np.log(FLOOR))
+        made = run_row(self._call, "diff_emotion_vc_acoustic", inputs, "MEL", "F0")
+        rise = _level(made["MEL"]) - _level(inputs["SOURCE_MEL"])
+        mel = np.maximum(made["MEL"] - np.maximum(rise - MAX_RISE, 0), np.log(FLOOR))
         return np.column_stack([mel, made["F0"]])
+
+
+def _between(rows: Samples, positions: NDArray[Any]) -> Samples:
+    positions = positions.clip(0, len(rows) - 1)
+    below, above = rows[positions.astype(int)], rows[np.ceil(positions).astype(int)]
+    return np.asarray(below + (above - below) * (positions % 1)[:, None], np.float32)
 
 
 def _level(mel: Samples) -> Samples:
     level: Samples = np.log(np.exp(mel).mean(axis=1, keepdims=True))
     return level
-
-
-def _spread(rows: NDArray[Any], count: int) -> NDArray[Any]:
-    return rows.take(np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int), axis=0)
 
 
 PRODUCER = EmotionConverter

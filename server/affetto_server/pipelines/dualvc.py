@@ -8,7 +8,7 @@ import numpy as np
 
 from affetto_server.noise import Purpose, noise
 from affetto_server.pipelines import Call, Chunk, Order, Turn
-from affetto_server.recordings import read_source
+from affetto_server.recordings import Source
 from affetto_server.request import choose_voice, refuse_others
 from affetto_spec.arrays import Arrays, Samples
 from affetto_spec.dualvc import MAX_STEP_FRAMES, Geometry, Mode, stage_name
@@ -74,12 +74,12 @@ class WholeFiles:
         conversion = Conversion(self._manifest, self._call, "whole", inputs)
         return self._chunks(conversion, inputs["SOURCE"].item())
 
-    def _chunks(self, conversion: Conversion, source: bytes) -> Iterator[Chunk]:
-        samples, size = read_source(source), conversion.step_samples
+    def _chunks(self, conversion: Conversion, data: bytes) -> Iterator[Chunk]:
+        source, size = Source(data), conversion.step_samples
         with closing(conversion):
-            for start in range(0, len(samples), size):
-                last = start + size >= len(samples)
-                yield Chunk(conversion.push(samples[start : start + size], last), last)
+            for count, window in enumerate(source.windows(size), 1):
+                last = count * size >= source.length
+                yield Chunk(conversion.push(window, last), last)
 
 
 PRODUCER = WholeFiles

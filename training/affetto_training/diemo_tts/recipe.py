@@ -12,7 +12,8 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_training.diemo_tts.attributes import predict_attributes
 from affetto_training.diemo_tts.clusters import cluster_emotions
 from affetto_training.diemo_tts.dino import fit_emotion_encoder
-from affetto_training.diemo_tts.sharpening import sharpen
+from affetto_training.diemo_tts.sharpening import sharpen, spread_means, temper
+from affetto_training.directions import DIEMO_TTS
 from affetto_training.ear import train_ear
 from affetto_training.fastspeech.batches import Batch
 from affetto_training.fastspeech.coaching import Coach, Part
@@ -24,7 +25,7 @@ from affetto_training.trainer import Losses, Trainer
 log = logging.getLogger(__name__)
 
 EMBEDDED_FRAMES, EMBEDDING_BATCH = 192, 32
-STRENGTH, EMBEDDING_NOISE = 0.9, 0.02
+STRENGTH, MAX_BLUR = 0.9, 0.4
 
 
 def _cluster(corpus: Corpus) -> tuple[Tensor, Tensor]:
@@ -52,7 +53,7 @@ def _embed(trainer: Trainer, encoder: EmotionEncoder, corpus: Corpus) -> Tensor:
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    corpus, config = start(job, trainer)
+    corpus, config = start(job, trainer, DIEMO_TTS)
     if not corpus.actors:
         raise InvalidArgumentError(
             "diemo_tts needs emotional recordings; add a --corpus such as CREMA-D or ESD"
@@ -61,15 +62,14 @@ def train(job: Job, trainer: Trainer) -> None:
     initialise(model.backbone, corpus, job.init)
     model.to(trainer.device)
     clusters, attributes = (x.numpy() for x in trainer.cached("clusters", lambda: _cluster(corpus)))
-    fit_emotion_encoder(trainer, 0.15, model.emotion_encoder, corpus, clusters, attributes)
-    embeddings = trainer.cached(
-        "embeddings", lambda: _embed(trainer, model.emotion_encoder, corpus)
-    )
+    encoder = model.emotion_encoder
+    fit_emotion_encoder(trainer, 0.08, encoder, corpus, clusters, attributes)
+    distilled = trainer.cached("distilled", lambda: _embed(trainer, encoder, corpus))
+    model.emotion_prototypes.copy_(spread_means(corpus, distilled))
+    sharpen(trainer, 0.04, model, corpus, distilled)
+    embeddings = trainer.cached("sharpened", lambda: _embed(trainer, encoder, corpus))
     convincing = torch.tensor([example.convincing for example in corpus.examples])
     labels = torch.tensor([example.emotion for example in corpus.examples])
-    for k, prototype in enumerate(model.emotion_prototypes):
-        weights = (labels == k) * (convincing + 1e-3)
-        prototype.copy_(torch.nn.functional.normalize(weights @ embeddings, dim=0))
 
     def embedded(batch: Batch, _: Tensor) -> tuple[Tensor, Losses]:
         return model.condition(embeddings[batch.indices].to(trainer.device)), {}
@@ -81,8 +81,8 @@ def train(job: Job, trainer: Trainer) -> None:
 
     def cast(rows: int) -> Part:
         drawn = torch.multinomial(chances, rows, replacement=True)
-        # The encoder knows these recordings. A stranger's will land further from the mark.
-        blurred = embeddings[drawn] + EMBEDDING_NOISE * torch.randn_like(embeddings[drawn])
+        # The encoder knows these recordings. A stranger's will have some of another emotion.
+        blurred = embeddings[drawn].lerp(embeddings[drawn.roll(1)], MAX_BLUR * torch.rand(rows, 1))
         condition = model.condition(torch.nn.functional.normalize(blurred).to(trainer.device))
         emotion = labels[drawn].to(trainer.device)
         return Part(condition, emotion, STRENGTH * (emotion > 0))
@@ -90,9 +90,9 @@ def train(job: Job, trainer: Trainer) -> None:
     fit = partial(
         fit_backbone, trainer, corpus=corpus, backbone=model.backbone, emotion_of=embedded
     )
-    fit("speech", 0.2, 1.2e-3)
-    fit("adversarial", 0.13, 4e-4, adversarial=True)
+    fit("speech", 0.18, 1.2e-3)
+    fit("adversarial", 0.08, 4e-4, adversarial=True)
     coach = Coach(train_ear(trainer, 0.07, corpus), model.backbone, cast)
-    fit("coached", 0.35, 9e-4, adversarial=True, coach=coach)
-    sharpen(trainer, 0.1, model, corpus, embeddings)
+    fit("coached", 0.55, 9e-4, adversarial=True, coach=coach)
+    temper(model, corpus, embeddings)
     model.save(job.checkpoint)

@@ -13,13 +13,17 @@ from affetto_models.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.arrays import excerpt, mask
 from affetto_spec.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
 from affetto_training.corpus.voices import balanced
+from affetto_training.diff_emotion_vc.twins import find_twins, matching_frames
 from affetto_training.fastspeech.batches import Speech, excerpt_start
 from affetto_training.fastspeech.examples import Corpus, Example
 
 UNITS, REFERENCE_UNITS = 20, 28
-SHARES = (0.65, 0.35)
+STEP_FRAMES = FRAMES_PER_UNIT / STEPS_PER_UNIT
+STEP_CENTRES = np.arange(0.5, UNITS * STEPS_PER_UNIT, dtype=np.float32) * STEP_FRAMES
+SHARES = (0.8, 0.2)
 """Of sources: those who only read, and actors."""
 READ_REFERENCE_WEIGHT = 0.3
+NEUTRAL_TWIN_WEIGHT = 6.0
 
 
 @dataclass(frozen=True)
@@ -56,14 +60,22 @@ class Batches:
         members = labels == torch.arange(len(corpus.inventory.emotions))[:, None]
         self._references = members * torch.where(acts, 1, READ_REFERENCE_WEIGHT)
         self._emotions = (members * acts).sum(dim=1).clamp(max=len(labels) // 40 + 1).float()
+        self._twins = find_twins(corpus.examples)
+        # Without twins in the corpus, an actor's recording stands in for its own.
+        twinned = acts * torch.tensor([bool(twins) + 1e-6 for twins in self._twins])
+        totals = torch.bincount(labels, twinned).clamp(min=1e-9)
+        self._twin_weights = twinned * (self._emotions / totals)[labels]
 
     def emotions(self, count: int) -> Tensor:
         """Evenly, but for those with few recordings."""
         return torch.multinomial(self._emotions, count, replacement=True).to(self._device)
 
-    def sources(self, count: int) -> Sources:
-        indices = torch.multinomial(self._weights, count, replacement=True).tolist()
-        content, contour, voice, *speech = self._stack(list(map(self._source, indices)))
+    def sources(self, plain: int, twinned: int) -> Sources:
+        """The last `twinned` rows have the content of a take in another emotion."""
+        own = torch.multinomial(self._weights, plain, replacement=True).tolist()
+        acted = torch.multinomial(self._twin_weights, twinned, replacement=True).tolist()
+        rows = [self._source(i, i) for i in own] + [self._source(i, self._twin(i)) for i in acted]
+        content, contour, voice, *speech = self._stack(rows)
         return Sources(content, Speech(*speech), contour, voice)
 
     def references(self, emotions: Tensor) -> References:
@@ -74,16 +86,23 @@ class Batches:
         columns = (torch.from_numpy(np.stack(c)).to(self._device) for c in zip(*rows, strict=True))
         return [x.float() if x.is_floating_point() else x for x in columns]
 
-    def _source(self, index: int) -> tuple[NDArray[Any], ...]:
+    def _twin(self, index: int) -> int:
+        twins = self._twins[index] or [index]
+        weights = [1.0 if self._corpus.examples[i].emotion else NEUTRAL_TWIN_WEIGHT for i in twins]
+        return twins[int(torch.multinomial(torch.tensor(weights), 1))]
+
+    def _source(self, index: int, twin: int) -> tuple[NDArray[Any], ...]:
         example = self._corpus.examples[index]
         length = len(example.clip.mel)
         unit = excerpt_start(length // FRAMES_PER_UNIT, UNITS)
         span = unit * FRAMES_PER_UNIT, (unit + UNITS) * FRAMES_PER_UNIT
         start, stop = (frame - example.first_frame for frame in span)
         f0_hz, voices = example.f0_hz(np.arange(start, stop)), self._voices[example.speaker]
-        steps = unit * STEPS_PER_UNIT, (unit + UNITS) * STEPS_PER_UNIT
+        centres = span[0] + STEP_CENTRES
+        steps = matching_frames(centres, example, self._corpus.examples[twin]) // STEP_FRAMES
+        features = self._features[twin][:, 0]
         return (
-            excerpt(self._features[index][:, 0], *steps),
+            features[steps.astype(int).clip(0, len(features) - 1)],
             np.log(f0_hz) - _mean_log_f0(example),
             voices[torch.randint(len(voices), ())].numpy(),
             example.mel(np.arange(start, stop)),
@@ -105,7 +124,7 @@ class Batches:
         return (
             excerpt(self._features[index][:, 1], *steps),
             mask(units - skipped, 0, REFERENCE_UNITS)[:, None],
-            np.array([height / PITCH_UNIT * example.direction.height]),
+            np.array([height / PITCH_UNIT * self._corpus.direction(example.emotion).height]),
         )
 
 

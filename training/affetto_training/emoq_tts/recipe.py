@@ -11,7 +11,7 @@ from affetto_models.emoq_tts.model import EmoqConfig, EmoqTts
 from affetto_models.emoq_tts.reference import ReferenceEncoder
 from affetto_models.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.errors import InvalidArgumentError
-from affetto_training.directions import direction
+from affetto_training.directions import EMOQ_TTS
 from affetto_training.ear import train_ear
 from affetto_training.emoq_tts.intensity import embedding_table, intensities, whiten
 from affetto_training.fastspeech.batches import TOKENS, UNCONVINCING_WEIGHT, Batch
@@ -112,7 +112,7 @@ def _quantise(corpus: Corpus, features: Features, levels: int) -> tuple[Tensor, 
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    corpus, shared = start(job, trainer)
+    corpus, shared = start(job, trainer, EMOQ_TTS)
     model = EmoqTts(EmoqConfig(**dict(shared)))
     backbone, renderer = model.backbone, model.emotion_renderer
     initialise(backbone, corpus, job.init)
@@ -149,6 +149,6 @@ def train(job: Job, trainer: Trainer) -> None:
         coach = Coach(train_ear(trainer, 0.03, corpus), backbone, cast)
         fit("coached", 0.2, 7e-4, helpers=[renderer], adversarial=True, coach=coach)
     renderer.table.copy_(renderer.table[:, :1].lerp(renderer.table, SERVED_RANGE))
-    for rows, name in zip(renderer.table, corpus.inventory.emotions, strict=True):
-        rows *= direction(name).served
+    for emotion, rows in enumerate(renderer.table):
+        rows *= corpus.direction(emotion).served
     model.save(job.checkpoint)

@@ -49,6 +49,7 @@ class Batch:
     counts: Tensor
     pitch: Tensor
     excess_height: Tensor
+    """The part of an acted recording's rise in pitch that models do not learn."""
     stretch: Tensor
     energy: Tensor
     # From here on, frames; these include the decoder's context at both ends.
@@ -97,6 +98,7 @@ class Batches:
         shares: Sequence[float] = SHARES,
     ) -> None:
         self._examples, self._reach, self._device = corpus.examples, reach_frames, device
+        self._direction = corpus.direction
         self.groups = groups_of(corpus)
         weights = [
             max(len(e.ids) / TOKENS, 1) * (1.0 if e.convincing else UNCONVINCING_WEIGHT)
@@ -121,6 +123,8 @@ class Batches:
         start = excerpt_start(total, FRAMES) - self._reach
         frames = start, start + FRAMES + 2 * self._reach
         absolute = np.arange(*frames) + example.counts[:first].sum()
+        direction = self._direction(example.emotion)
+        rise = example.pitch[example.sounds].mean() if example.emotion else 0.0
         return (
             np.array(example.speaker),
             np.array(example.emotion),
@@ -128,8 +132,8 @@ class Batches:
             mask(len(example.ids), *tokens)[:, None],
             counts,
             excerpt(example.pitch, *tokens),
-            np.full((1, 1), example.excess_height, np.float32),
-            np.full((1, 1), example.direction.stretch, np.float32),
+            np.full((1, 1), (1 - direction.height) * rise, np.float32),
+            np.full((1, 1), direction.stretch, np.float32),
             excerpt(example.energy, *tokens),
             excerpt(np.arange(TOKENS).repeat(counts), *frames),
             excerpt(timing(counts), *frames),

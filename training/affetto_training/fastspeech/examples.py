@@ -3,13 +3,15 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from affetto_models.fastspeech.backbone import PITCH_UNIT
 from affetto_models.fastspeech.config import Inventory
+from affetto_server.recordings import sounding_frames
 from affetto_server.text import END, START
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.mel import FLOOR, HOP_SAMPLES, LEVEL
@@ -19,7 +21,7 @@ from affetto_training.corpus.features import Clip, load_clips
 from affetto_training.corpus.layouts import NEUTRAL, Recording
 from affetto_training.corpus.phonemes import ID, PAUSES, espeak_voice, phoneme_ids, transcribe
 from affetto_training.corpus.voices import choose_voices
-from affetto_training.directions import Direction, direction
+from affetto_training.directions import Direction, Directions
 
 log = logging.getLogger(__name__)
 Floats = NDArray[np.float32]
@@ -53,15 +55,14 @@ class Example:
         """Which tokens are spoken: not pauses, spaces or stress marks."""
         return (self.counts > 0) & ~np.isin(self.ids, PAUSES)
 
-    @property
-    def direction(self) -> Direction:
-        return direction(self.clip.recording.emotion)
+    @cached_property
+    def cuts(self) -> tuple[range, range]:
+        """Its frames as the aligner cuts it, and as the server would cut it as a reference.
 
-    @property
-    def excess_height(self) -> float:
-        """The part of an acted recording's rise in pitch that models do not learn."""
-        rise = float(self.pitch[self.sounds].mean()) if self.emotion else 0.0
-        return (1 - self.direction.height) * rise
+        The server leaves the room's noise around quiet speech, which an encoder must have met.
+        """
+        first, stop = sounding_frames(self.clip.samples.astype(np.float32))
+        return range(self.counts.sum()), range(first - self.first_frame, stop - self.first_frame)
 
     def mel(self, frames: Integers) -> Floats:
         rows = self.clip.mel[self._rows(frames)].astype(np.float32)
@@ -83,6 +84,10 @@ class Corpus:
     """Each speaker's, over neutral speech."""
     actors: frozenset[int]
     """The speakers who have recordings other than neutral ones."""
+    directions: Directions = field(default_factory=dict)
+
+    def direction(self, emotion: int) -> Direction:
+        return self.directions.get(self.inventory.emotions[emotion], Direction())
 
 
 def prepare(recordings: Sequence[Recording]) -> Corpus:

@@ -1,6 +1,7 @@
 """FastSpeech 2's losses, with an adversarial one against the blur that L1 leaves in a mel."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -11,6 +12,7 @@ from affetto_models.fastspeech.backbone import Backbone, Variances
 from affetto_models.fastspeech.config import SIZES, BackboneConfig
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.features import audio_key
+from affetto_training.directions import Directions
 from affetto_training.discriminators import MelAdversary
 from affetto_training.fastspeech.batches import Batch, Batches
 from affetto_training.fastspeech.coaching import Coach
@@ -33,13 +35,13 @@ Emotion = Callable[[Batch, Tensor], tuple[Tensor, Losses]]
 """From a batch and its encoded text to the backbone's emotion input, with any weighted losses."""
 
 
-def start(job: Job, trainer: Trainer) -> tuple[Corpus, BackboneConfig]:
+def start(job: Job, trainer: Trainer, directions: Directions) -> tuple[Corpus, BackboneConfig]:
     job.take("size", "init")
     recordings = job.recordings()
     sizes = _source(job.init)[0].sizes if job.init else SIZES[job.size or "compact"]
     labels = sorted({(r.speaker, r.emotion) for r in recordings})
     trainer.claim({"corpus": audio_key(recordings), "labels": labels, "size": sizes.model_dump()})
-    corpus = prepare(recordings)
+    corpus = replace(prepare(recordings), directions=directions)
     return corpus, BackboneConfig(sizes=sizes, inventory=corpus.inventory)
 
 
