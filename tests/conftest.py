@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from helpers import serving, wav_bytes
 
@@ -28,6 +30,11 @@ def recording(client):
     """A WAV file of speech in a voice that the emotional pipelines have never heard."""
     audio = client.synthesize("I cannot believe that you did this again.", seed=1)
     return wav_bytes(audio.samples, audio.sample_rate)
+
+
+def pytest_configure():
+    """Each worker has one core, on which a second PyTorch thread would only spin."""
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 
 def pytest_collection_modifyitems(items):

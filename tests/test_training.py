@@ -21,6 +21,7 @@ from affetto_export.pipelines import dualvc as dualvc_export
 from affetto_models.catalogue import bundled
 from affetto_models.dets.model import Dets
 from affetto_server.launcher import running_server
+from affetto_training.muon import muon
 from affetto_training.prompts import HELD_OUT, read_prompts
 from affetto_training.trainer import Budget, Trainer, adamw, descend
 
@@ -208,6 +209,20 @@ def test_evaluating_the_mel_models(server, corpus, tmp_path):
     assert rows["dualvc_stream"]["like_target"] > rows["sources"]["like_target"]
     assert evaluate("diff_emotion_vc")["rows"]["angry"]["pitch_semitones"] > 0
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("shape", [(8, 24), (24, 8)], ids=str)
+def test_muon_takes_the_steps_of_pytorchs(shape):
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(*shape)
+    start, twin = layer.weight.detach().clone(), layer.weight.detach().clone().requires_grad_()
+    theirs = torch.optim.Muon([twin], 0.1, 0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw")
+    ours, _ = muon(layer, 0.1)
+    for _ in range(5):
+        layer.weight.grad = twin.grad = torch.randn_like(twin)
+        ours.step()
+        theirs.step()
+    assert (layer.weight - twin).norm() < 0.03 * (twin - start).norm()
 
 
 def test_an_interrupted_run_resumes_and_another_is_refused(tmp_path):

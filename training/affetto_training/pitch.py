@@ -12,7 +12,8 @@ from affetto_spec.arrays import excerpt
 from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE
 from affetto_training import hearing
 from affetto_training.fastspeech.examples import Corpus
-from affetto_training.trainer import Losses, Trainer, descend, masked_mean, muon
+from affetto_training.muon import muon
+from affetto_training.trainer import Losses, Trainer, descend, masked_mean
 
 BATCH, FRAMES = 24, 48
 MAX_WARP, LABEL_SPREAD = 1.3, 0.018

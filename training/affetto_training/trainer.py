@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
-from torch.optim import AdamW, Muon, Optimizer
+from torch.optim import AdamW, Optimizer
 
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import replacing
@@ -150,14 +150,6 @@ def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
 def adamw(parameters: Iterable[Tensor], rate: float, momentum: float = 0.8) -> AdamW:
     trainable = [parameter for parameter in parameters if parameter.requires_grad]
     return AdamW(trainable, rate, betas=(momentum, 0.99), fused=True)
-
-
-def muon(module: nn.Module, rate: float) -> list[Optimizer]:
-    """Muon for the linear layers, which learn more from each step with it; AdamW for the rest."""
-    matrices = [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear)]
-    rest = (p for p in module.parameters() if all(p is not matrix for matrix in matrices))
-    orthogonal = Muon(matrices, rate, 0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw")
-    return [orthogonal, adamw(rest, rate, momentum=0.9)]
 
 
 def descend(

@@ -12,7 +12,8 @@ from torch.nn.functional import cross_entropy, normalize, one_hot
 from affetto_models.diemo_tts.model import DiemoTts
 from affetto_training.diemo_tts.dino import MAX_FORMANT_SHIFT, MAX_TILT, perturb_formants
 from affetto_training.fastspeech.examples import Corpus, Floats
-from affetto_training.trainer import Losses, Trainer, descend, muon
+from affetto_training.muon import muon
+from affetto_training.trainer import Losses, Trainer, descend
 
 BATCH, FRAMES, SERVED_CUT_SHARE = 48, 128, 0.7
 OWN_SHARE, UNCONVINCING_WEIGHT, READER_WEIGHT, MIXED_SHARE = 0.15, 0.12, 0.04, 0.4

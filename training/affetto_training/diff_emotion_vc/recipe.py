@@ -23,7 +23,8 @@ from affetto_training.directions import DIFF_EMOTION_VC
 from affetto_training.ear import train_ear
 from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.job import Job
-from affetto_training.trainer import Losses, Trainer, descend, muon
+from affetto_training.muon import muon
+from affetto_training.trainer import Losses, Trainer, descend
 
 RECAST_AFTER = 0.2
 SECONDS_EACH, VOICES_EACH = 150, 6

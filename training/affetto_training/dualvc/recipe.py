@@ -16,8 +16,9 @@ from affetto_training.dualvc.predictive import HybridPredictiveCoding
 from affetto_training.dualvc.teacher import retell
 from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.job import Job
+from affetto_training.muon import muon
 from affetto_training.pitch import fit_tracker
-from affetto_training.trainer import Losses, Trainer, descend, muon
+from affetto_training.trainer import Losses, Trainer, descend
 
 BATCH, WHOLE_ROWS, PREDICTED_ROWS, JUDGED_ROWS = 20, 8, 3, 4
 # The first frames of an excerpt lack the past that a stream would have.
