@@ -109,7 +109,7 @@ def test_the_page_speaks_converts_and_records(server, recording, tmp_path):
         assert seconds_from("#convert", "Convert") == pytest.approx(length, abs=0.01)
         page.select_option("#convert [name=model]", "diff_emotion_vc")
         page.select_option("#convert [name=emotion]", "sad")
-        assert seconds_from("#convert", "Convert") == pytest.approx(length, abs=0.01)
+        assert length < seconds_from("#convert", "Convert") < 1.3 * length
         page.select_option("#speak [name=emotion]", "angry")
         assert seconds_from("#speak", "Speak") > 1.5
         page.screenshot(

@@ -10,6 +10,7 @@ from itertools import count
 
 import numpy as np
 import pytest
+import soxr
 from helpers import (
     AFFETTO,
     SENTENCE,
@@ -85,6 +86,17 @@ def test_pitch_follows_the_source_in_the_voices_range(client, speech):
     )
     assert 95 < np.median(ours[also]) < 145
     assert np.corrcoef(np.log(source[voiced & also]), np.log(ours[voiced & also]))[0, 1] > 0.7
+
+
+def test_whole_mode_knows_the_speakers_usual_pitch_from_the_start(client, speech):
+    high_at_first = np.concatenate([soxr.resample(speech[:16000], 14, 10), speech])
+
+    def opening_hz(samples):
+        f0_hz, voiced = track_pitch(samples[:10240])
+        return np.median(f0_hz[voiced])
+
+    whole = client.convert(wav_bytes(high_at_first, 16000), voice="bdl").samples
+    assert opening_hz(whole) > 1.1 * opening_hz(live(client, high_at_first, voice="bdl"))
 
 
 @pytest.mark.parametrize("sizes", [(512,), (1, 255, 0, 4000, 257), (10**6,)], ids=str)

@@ -46,6 +46,8 @@ MAX_RISE = 2.0
 MIN_VOICED_FRAMES = 5
 # The pitch's spread goes this share of the way to the emotion's, within these factors.
 SPREAD_SHARE, SPREAD_FACTORS = 0.7, (0.55, 1.5)
+# Widened, the contour's quickest and furthest moves would leave the mel without harmonics.
+CONTOUR_KERNEL, MAX_EXCURSION = np.hanning(9).astype(np.float32) / 4, 0.4
 
 
 class Emotion(NamedTuple):
@@ -165,6 +167,8 @@ class EmotionConverter:
         mean_log_f0 = voice.mean_log_f0 + emotion.prosody.height - voice.emotion.prosody.height
         widening = math.exp(SPREAD_SHARE * (emotion.prosody.spread - voice.log_spread))
         widening = float(np.clip(widening, *SPREAD_FACTORS) * voiced.any())
+        contour = np.pad(np.log(f0_hz) - voice.mean_log_f0, len(CONTOUR_KERNEL) // 2, "edge")
+        contour = np.convolve(contour, CONTOUR_KERNEL, "valid") * widening
         mel_noise = noise(sampling.seed, 0, Purpose.PRIOR, first * BANDS, (first + frames) * BANDS)
         inputs = {
             "PCM": padded,
@@ -175,7 +179,7 @@ class EmotionConverter:
             "SOURCE_EMOTION": voice.emotion.tokens[0],
             "SOURCE_MEL": log_mel(padded),
             "SOURCE_F0": f0_hz,
-            "CONTOUR": (np.log(f0_hz) - voice.mean_log_f0) * widening,
+            "CONTOUR": MAX_EXCURSION * np.tanh(contour / MAX_EXCURSION),
             "MEAN_F0": np.exp([mean_log_f0], dtype=np.float32),
             "FRAME_MASK": mask(-(-len(pcm) // HOP_SAMPLES), 0, frames),
             "MEL_NOISE": mel_noise.reshape(frames, BANDS),

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import islice
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from affetto_spec.mel import HOP_SAMPLES
 from affetto_spec.pipelines import Manifest
 
 NOISE_SEED = 0
+REHEARSED_STEPS, PAUSE_SAMPLES = 3, 32 * HOP_SAMPLES
 
 
 class Conversion:
@@ -29,6 +31,12 @@ class Conversion:
         self.step_samples = MAX_STEP_FRAMES[mode] * HOP_SAMPLES
         self._id, self._live = secrets.randbits(62) + 1, False
         self._waiting, self._position = np.zeros(0, np.float32), 0
+        self._heard_from = self._delay
+
+    def rehearse(self, samples: Samples) -> None:
+        """Before any `push`: learn the speaker's pitch and timbre, which start out unknown."""
+        self.push(np.pad(samples, (0, PAUSE_SAMPLES + -len(samples) % HOP_SAMPLES)))
+        self._heard_from += self._position
 
     def push(self, samples: Samples, last: bool = False) -> Samples:
         """The audio that these samples complete; with `last`, all that remains."""
@@ -44,7 +52,7 @@ class Conversion:
         ]
         self._waiting = waiting[ready:]
         wave: Samples = np.concatenate([waiting[:0], *waves])
-        return wave[max(self._delay - first, 0) : wanted]
+        return wave[max(self._heard_from - first, 0) : wanted]
 
     def close(self) -> None:
         """Free the inner sequence's slot, whatever became of the caller."""
@@ -77,6 +85,7 @@ class WholeFiles:
     def _chunks(self, conversion: Conversion, data: bytes) -> Iterator[Chunk]:
         source, size = Source(data), conversion.step_samples
         with closing(conversion):
+            conversion.rehearse(np.concatenate([*islice(source.windows(size), REHEARSED_STEPS)]))
             for count, window in enumerate(source.windows(size), 1):
                 last = count * size >= source.length
                 yield Chunk(conversion.push(window, last), last)
