@@ -1,10 +1,12 @@
 """Overload, dead processes, new weights and stopping, each under load on a server of its own."""
 
+import gc
 import shutil
 import signal
 import subprocess
 import threading
 import urllib.error
+import weakref
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -17,6 +19,7 @@ import pytest
 from helpers import SENTENCE, affetto, free_ports, get, metric, serving, wait_for
 
 from affetto_client import AffettoError, Audio, Client, UnavailableError
+from affetto_server import housekeeping
 from affetto_server.admission import Admission, RefusalError
 
 ROOT = Path(__file__).parents[1]
@@ -213,3 +216,18 @@ def test_the_other_benchmarks_run(server, options, column):
     assert done.returncode == 0, done.stderr
     assert column in done.stdout
     assert not any(word in done.stdout for word in ("WRONG_AUDIO", "INTERNAL"))
+
+
+def test_an_idle_front_frees_what_requests_left_in_cycles(monkeypatch):
+    monkeypatch.setattr(housekeeping, "EVERY_S", 0.01)
+    stop = housekeeping.keep_tidy()
+    gc.disable()
+    try:
+        cycle = Counter()
+        cycle["itself"], left = cycle, weakref.ref(cycle)
+        del cycle
+        wait_for(lambda: left() is None)
+    finally:
+        stop()
+        gc.enable()
+        gc.unfreeze()

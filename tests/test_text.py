@@ -1,8 +1,11 @@
 import random
+import tracemalloc
 
 import pytest
+from piper import espeakbridge
 
 from affetto_client import InvalidArgumentError
+from affetto_server import espeak
 from affetto_server.noise import BLOCK, Purpose, noise
 from affetto_server.reading.script import read_script
 from affetto_server.text import Phonemizer
@@ -21,6 +24,26 @@ def read(phonemizer, text):
     segments = phonemizer.segments(text)
     assert all(len(segment.ids) <= LIMIT for segment in segments)
     return "".join(SYMBOL[token] for segment in segments for token in segment.ids)
+
+
+def test_clauses_are_pipers_whatever_was_read_before():
+    text = "Well, naïve \u03b1; see: it is! Is it? Yes. So"
+    first = espeak.clauses(text, "en-us")
+    assert first == espeakbridge.get_phonemes(text)
+    assert [mark for _, mark, _ in first] == [*",;:!?.", ""]
+    assert espeak.clauses(text, "de") != first
+    espeak.clauses("привет 你好 한국어 नमस्ते", "en-us")
+    assert espeak.clauses(text, "en-us") == first
+
+
+def test_reading_keeps_no_memory():
+    espeak.clauses("Hello.", "en-us")
+    tracemalloc.start()
+    for number in range(1000):
+        espeak.clauses(f"Order {number}, as asked.", "en-us")
+    kept_bytes = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert kept_bytes < 20_000
 
 
 @pytest.mark.parametrize(

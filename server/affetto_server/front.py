@@ -15,6 +15,7 @@ from typing import Any
 from affetto_server import draining, metrics, triton
 from affetto_server.admission import Admission, RefusalError
 from affetto_server.delivery import Delivery
+from affetto_server.housekeeping import keep_tidy
 from affetto_server.pipelines import Call, Chunk, Order, Turn, producer_for
 from affetto_spec.arrays import Arrays
 from affetto_spec.errors import AffettoError, CancelledError
@@ -48,6 +49,10 @@ class Front(ABC):
             self.metric("requests_total", outcome=outcome)
         for name in ("audio_seconds_total", "late_chunks_total", "chunk_seconds"):
             self.metric(name)
+        self._stop_tidying = keep_tidy()
+
+    def finalize(self) -> None:
+        self._stop_tidying()
 
     def execute(self, requests: list[triton.Request]) -> None:
         for request in requests:
@@ -125,6 +130,7 @@ class RequestFront(Front):
 
     def finalize(self) -> None:
         self._workers.shutdown()
+        super().finalize()
 
     def take(self, request: triton.Request, sender: Any) -> None:
         arrived, inputs, (manifest, call) = (

@@ -56,6 +56,7 @@ class LiveFront(Front):
         self._sweeper.join()
         for session in self._sessions.values():
             session.worker.shutdown()
+        super().finalize()
 
     def take(self, request: triton.Request, sender: Any) -> None:
         turn, inputs = triton.turn_of(request), triton.inputs_of(request)

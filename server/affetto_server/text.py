@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
 
-from piper import espeakbridge
-from piper.phonemize_espeak import ESPEAK_DATA_DIR
 from rapidfuzz.distance import Levenshtein
 
+from affetto_server import espeak
 from affetto_server.reading.script import Passage, Spoken
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import MAX_TEXT_PHONEMES, MAX_TOKENS
@@ -61,7 +60,6 @@ class Phonemizer:
         phoneme_ids: Mapping[str, Sequence[int]],
         max_tokens: int = MAX_TOKENS,
     ) -> None:
-        espeakbridge.initialize(str(ESPEAK_DATA_DIR))
         self._voice, self._ids = espeak_voice, phoneme_ids
         silent = f" {BLANK}{START}{END}{MARKS}"
         self._silent = {token for symbol in silent for token in phoneme_ids.get(symbol, ())}
@@ -75,7 +73,6 @@ class Phonemizer:
     def read(self, passages: Sequence[Passage], locate: bool) -> list[Segment]:
         """Without `locate`, every token is put down to its passage's first word."""
         self._check([word for passage in passages for word in passage.spoken])
-        espeakbridge.set_voice(self._voice)
         segments: list[Segment] = []
         phonemes = 0
         for passage in passages:
@@ -173,7 +170,7 @@ class Phonemizer:
     def _clauses(self, text: str, ends_sentence: bool) -> Iterator[_Clause]:
         """Cut the text, not the phonemes: espeak silently truncates a long clause."""
         clauses = []
-        for phonemes, mark, last in espeakbridge.get_phonemes(text):
+        for phonemes, mark, last in espeak.clauses(text, self._voice):
             spoken = unicodedata.normalize("NFD", LANGUAGE_SWITCH.sub("", phonemes))
             if spoken.strip():
                 clauses.append(_Clause(spoken + mark, last))
