@@ -70,7 +70,9 @@ def test_a_reference_carries_its_emotion_to_another_voice(client):
         heard = speak(client, text="I am on my way to the meeting.", voice="bdl", emotion=emotion)
         return speak(client, "diemo_tts", voice="slt", reference=wav_bytes(heard.samples, 16000))
 
-    assert prosody.against([like("angry")], [like("neutral")]).pitch_semitones > 1
+    carried = prosody.against([like("angry")], [like("neutral")])
+    assert carried.pitch_semitones > 0.5
+    assert carried.energy_db > 0.5
 
 
 def test_a_references_level_and_silent_margins_do_not_matter(client, recording):

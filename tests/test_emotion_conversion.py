@@ -11,8 +11,10 @@ from tritonclient.grpc import InferenceServerClient
 from affetto_client import Audio, InvalidArgumentError
 from affetto_export.cache import export_all
 from affetto_export.exportable import example_inputs
+from affetto_server.manner import level
 from affetto_server.recordings import Source
 from affetto_spec.limits import MAX_SOURCE_S
+from affetto_spec.mel import log_mel
 from affetto_spec.pipelines import Manifest
 from affetto_training.evaluation import prosody
 from affetto_training.evaluation.similarity import Speakers
@@ -57,6 +59,16 @@ def test_sadness_is_slower_unless_the_speed_is_set(client, recording):
     assert sad.seconds > 1.15 * calm.seconds
     assert (len(kept.samples), len(fast.samples)) == (length, round(length / 2))
     assert abs(prosody.against([fast], [kept]).pitch_semitones) < 1
+
+
+def test_anger_has_sharper_levels_than_sadness(client, recording):
+    def contrast(emotion):
+        levels = level(
+            log_mel(convert(client, recording, emotion=emotion, speed=1).samples[:25600])
+        )
+        return np.percentile(levels, 90) - np.percentile(levels, 30)
+
+    assert contrast("angry") > 1.4 * contrast("sad")
 
 
 def test_the_seed_and_the_steps_decide_the_audio(client, recording):

@@ -16,7 +16,7 @@ EMOTION_TOKENS = 1 + WINDOW_UNITS[-1]
 
 
 class Prosody(NamedTuple):
-    """What an emotion does to pitch and timing. Each is a natural log."""
+    """What an emotion does to pitch, timing and level. Each is a natural log."""
 
     height: float
     """The ratio by which it raises the pitch."""
@@ -24,6 +24,8 @@ class Prosody(NamedTuple):
     """The ratio by which it lengthens the speech."""
     spread: float
     """The standard deviation of log F0 that it has."""
+    contrast: float
+    """The ratio by which it widens the differences of level between sounds."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ class Direction(NamedTuple):
     """Of the trained emotion, in EmoQ-TTS's table or DiEmo-TTS's embedding."""
     spread: float = 0.17
     """The standard deviation of log F0 towards which conversion brings a source."""
+    contrast: float = 1.0
+    """Of the differences of level in a conversion."""
     prior: float = 0.0
     """Added to its logit in conversion's probe, which is slow to hear a rare emotion."""
 
@@ -37,9 +39,9 @@ DIEMO_TTS: Directions = {
 }
 DIFF_EMOTION_VC: Directions = {
     "neutral": Direction(spread=0.125),
-    "sad": Direction(stretch=1.24, spread=0.16, prior=1.0),
-    "angry": Direction(strength=0.85, height=0.27, stretch=1.1, spread=0.14),
-    "happy": Direction(strength=0.75, height=0.5, spread=0.23),
+    "sad": Direction(stretch=1.24, spread=0.16, contrast=0.85, prior=1.0),
+    "angry": Direction(strength=0.85, height=0.27, stretch=1.15, spread=0.14, contrast=1.3),
+    "happy": Direction(strength=0.75, height=0.5, stretch=0.95, spread=0.23),
     "bored": Direction(stretch=1.1, spread=0.11),
     "disgust": Direction(stretch=1.1),
 }

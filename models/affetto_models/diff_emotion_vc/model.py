@@ -17,7 +17,7 @@ from affetto_models.envelope import log_envelope, smoothing_matrix
 from affetto_models.fastspeech.backbone import PITCH_UNIT
 from affetto_models.fastspeech.blocks import Stack
 from affetto_models.fastspeech.config import StackConfig
-from affetto_spec.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
+from affetto_spec.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT, Prosody
 
 NUANCE = 0.2
 """The share of a recording's own utterance token that is left beside its emotion's mean."""
@@ -71,11 +71,11 @@ class DiffEmotionVc(Storable[DiffEmotionConfig]):
         weights = [np.interp(centres, range(STEPS_PER_UNIT), row) for row in np.eye(STEPS_PER_UNIT)]
         self.register_buffer("to_frames", torch.tensor(np.stack(weights, 1)).float(), False)
         self.register_buffer("smoothing", smoothing_matrix(), persistent=False)
-        # Of each named emotion: its mean utterance token, the last two columns of its `prosody`,
+        # Of each named emotion: its mean utterance token, all but the height of its `prosody`,
         # and how to tell it from both hub layers.
         emotions = len(config.emotions)
         self.register_buffer("emotion_prototypes", torch.zeros(emotions, width))
-        self.register_buffer("manners", torch.zeros(emotions, 2))
+        self.register_buffer("manners", torch.zeros(emotions, len(Prosody._fields) - 1))
         self.register_buffer("probe", torch.zeros(4 * config.hub.width, emotions))
         self.register_buffer("probe_bias", torch.zeros(emotions))
 
@@ -92,7 +92,7 @@ class DiffEmotionVc(Storable[DiffEmotionConfig]):
         return tokens + (1 - NUANCE) * pull, shares[:, 0]
 
     def prosody(self, utterance: Tensor, shares: Tensor) -> Tensor:
-        """`(batch, 3)`, as in `affetto_spec.diff_emotion_vc.Prosody`."""
+        """`(batch, fields)` of `Prosody`."""
         height = self.melody.height(utterance) * PITCH_UNIT
         return torch.cat([height, shares @ self.manners], dim=1)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from affetto_server import manner
 from affetto_server.noise import Purpose, noise
 from affetto_server.pipelines import Call, Chunk, Order, run_row
 from affetto_server.pitch import track_pitch
@@ -26,14 +27,7 @@ from affetto_spec.diff_emotion_vc import (
 )
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import MAX_STEPS, WINDOW_BUCKETS, bucket
-from affetto_spec.mel import (
-    BANDS,
-    FLOOR,
-    HOP_SAMPLES,
-    LEVEL,
-    excitation_phase,
-    log_mel,
-)
+from affetto_spec.mel import BANDS, HOP_SAMPLES, LEVEL, excitation_phase, log_mel
 from affetto_spec.pipelines import Manifest
 
 HONOURED = ("SOURCE", "REFERENCE", "EMOTION", "INTENSITY", "SPEED", "STEPS", "SEED")
@@ -41,13 +35,7 @@ DEFAULT_STEPS, DEFAULT_INTENSITY = 2, 0.8
 # Neighbouring windows share this much, and fade into each other over the middle of it.
 OVERLAP_UNITS, FADE_FRAMES = 10, 10
 MAX_PARTIALS = 8
-# A frame may come out this much louder than it went in, in nepers. So silence stays silent.
-MAX_RISE = 2.0
-MIN_VOICED_FRAMES = 5
-# The pitch's spread goes this share of the way to the emotion's, within these factors.
-SPREAD_SHARE, SPREAD_FACTORS = 0.7, (0.55, 1.5)
-# Widened, the contour's quickest and furthest moves would leave the mel without harmonics.
-CONTOUR_KERNEL, MAX_EXCURSION = np.hanning(9).astype(np.float32) / 4, 0.4
+MIN_VOICED_FRAMES, LOUD_PERCENTILE = 5, 80
 
 
 class Emotion(NamedTuple):
@@ -66,6 +54,8 @@ class Voice:
     mean_mel: Samples
     mean_log_f0: float
     log_spread: float
+    loud: float
+    """The level of its vowels."""
     gain: float
     """What brings the source to the usual level."""
     emotion: Emotion
@@ -147,11 +137,13 @@ class EmotionConverter:
         partials = speaker.partials(heard)
         inputs = {"PARTIAL": partials[:: -(-len(partials) // MAX_PARTIALS)].copy()}
         embedding = self._call("diff_emotion_vc_speaker", inputs, ["VOICE"])["VOICE"].mean(axis=0)
+        mel = log_mel(heard * gain)
         return Voice(
             embedding / np.linalg.norm(embedding),
-            log_mel(heard * gain)[voiced].mean(axis=0),
+            mel[voiced].mean(axis=0),
             float(np.log(f0_hz[voiced]).mean()),
             math.log(np.log(f0_hz[voiced]).std() + 1e-3),
+            float(np.percentile(manner.level(mel), LOUD_PERCENTILE)),
             gain,
             self._hear(heard[: WINDOW_UNITS[3] * UNIT_SAMPLES]),
         )
@@ -165,10 +157,7 @@ class EmotionConverter:
         f0_hz, voiced = track_pitch(padded)
         angles = np.linspace(np.pi / 2, 0, sampling.steps + 1, dtype=np.float32)
         mean_log_f0 = voice.mean_log_f0 + emotion.prosody.height - voice.emotion.prosody.height
-        widening = math.exp(SPREAD_SHARE * (emotion.prosody.spread - voice.log_spread))
-        widening = float(np.clip(widening, *SPREAD_FACTORS) * voiced.any())
-        contour = np.pad(np.log(f0_hz) - voice.mean_log_f0, len(CONTOUR_KERNEL) // 2, "edge")
-        contour = np.convolve(contour, CONTOUR_KERNEL, "valid") * widening
+        relative = (np.log(f0_hz) - voice.mean_log_f0) * voiced.any()
         mel_noise = noise(sampling.seed, 0, Purpose.PRIOR, first * BANDS, (first + frames) * BANDS)
         inputs = {
             "PCM": padded,
@@ -179,15 +168,15 @@ class EmotionConverter:
             "SOURCE_EMOTION": voice.emotion.tokens[0],
             "SOURCE_MEL": log_mel(padded),
             "SOURCE_F0": f0_hz,
-            "CONTOUR": MAX_EXCURSION * np.tanh(contour / MAX_EXCURSION),
+            "CONTOUR": manner.widen(relative, emotion.prosody.spread - voice.log_spread),
             "MEAN_F0": np.exp([mean_log_f0], dtype=np.float32),
             "FRAME_MASK": mask(-(-len(pcm) // HOP_SAMPLES), 0, frames),
             "MEL_NOISE": mel_noise.reshape(frames, BANDS),
             "ANGLES": np.stack([angles[:-1], angles[1:]], axis=1),
         }
         made = run_row(self._call, "diff_emotion_vc_acoustic", inputs, "MEL", "F0")
-        rise = _level(made["MEL"]) - _level(inputs["SOURCE_MEL"])
-        mel = np.maximum(made["MEL"] - np.maximum(rise - MAX_RISE, 0), np.log(FLOOR))
+        contrast = math.exp(emotion.prosody.contrast - voice.emotion.prosody.contrast)
+        mel = manner.relevel(made["MEL"], inputs["SOURCE_MEL"], voice.loud, contrast)
         return np.column_stack([mel, made["F0"]])
 
 
@@ -195,11 +184,6 @@ def _between(rows: Samples, positions: NDArray[Any]) -> Samples:
     positions = positions.clip(0, len(rows) - 1)
     below, above = rows[positions.astype(int)], rows[np.ceil(positions).astype(int)]
     return np.asarray(below + (above - below) * (positions % 1)[:, None], np.float32)
-
-
-def _level(mel: Samples) -> Samples:
-    level: Samples = np.log(np.exp(mel).mean(axis=1, keepdims=True))
-    return level
 
 
 PRODUCER = EmotionConverter

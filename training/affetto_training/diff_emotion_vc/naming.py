@@ -28,7 +28,8 @@ def name_emotions(model: DiffEmotionVc, corpus: Corpus, batches: Batches) -> Non
         some = batches.references(torch.full((REFERENCES,), label))
         prototype.copy_(model.emotion_encoder(some.features, some.mask)[:, 0].mean(dim=0))
         direction = corpus.direction(label)
-        model.manners[label] = torch.tensor([direction.stretch, direction.spread]).log()
+        manner = direction.stretch, direction.spread, direction.contrast
+        model.manners[label] = torch.tensor(manner).log()
 
 
 @torch.no_grad()
