@@ -21,7 +21,7 @@ def keep_tidy() -> Callable[[], None]:
             gc.collect()
             ctypes.CDLL(None).malloc_trim(0)
 
-    gc.freeze()  # Collections then skip the imported modules, and take about a millisecond.
+    gc.freeze()  # So that collections skip what the imports made.
     (thread := threading.Thread(target=tidy, daemon=True)).start()
 
     def stop() -> None:

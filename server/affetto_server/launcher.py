@@ -8,7 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -122,7 +122,8 @@ def running_server(
         )
         stack.callback(_destroy, process, prefix)
         server = Server(endpoints.url, process, Path(run), security.own_tls(), secret)
-        if problem := _wait_until_ready(server):
+        others = (endpoints.host, endpoints.http_port), (LOOPBACK, own)
+        if problem := _wait_until_ready(server, [address for address in others if address[1]]):
             lines = log.read_text(errors="replace").splitlines() if private else []
             errors = [line for line in lines if "failed to load" in line] or lines[-1:]
             raise AffettoError(f"Triton {problem}: {errors[0] if errors else 'see its log'}")
@@ -153,16 +154,23 @@ def settled(endpoints: Endpoints) -> Endpoints:
         return replace(endpoints, grpc_port=bound[0])
 
 
-def _wait_until_ready(server: Server) -> str | None:
+def _wait_until_ready(server: Server, others: Sequence[tuple[str, int]]) -> str | None:
+    """Triton answers on gRPC a moment before it opens its `others`, for HTTP and metrics."""
     deadline = time.monotonic() + START_TIMEOUT_S
     with Client(server.url, tls=server.tls) as client:
-        while not client.is_ready():
+        while not (client.is_ready() and all(map(_is_open, others))):
             if server.process.poll() is not None:
                 return f"exited with status {server.process.returncode} while starting"
             if time.monotonic() > deadline:
                 return f"was not ready within {START_TIMEOUT_S:.0f} s"
             time.sleep(0.05)
     return None
+
+
+def _is_open(address: tuple[str, int]) -> bool:
+    with suppress(OSError), socket.create_connection(address, timeout=1):
+        return True
+    return False
 
 
 def _stop_gently(process: subprocess.Popen[bytes], run: Path) -> None:
