@@ -1,5 +1,5 @@
 # Set AFFETTO_TOKEN and GRAFANA_PASSWORD, and then:
-#   docker compose --profile cpu up    (or --profile gpu)
+#   docker compose --profile cpu up    (or --profile triton-cpu, or --profile gpu)
 name: affetto
 
 x-server: &server
@@ -31,10 +31,15 @@ services:
     profiles: [cpu]
     build: {context: ., dockerfile: deploy/docker/cpu.Dockerfile}
 
+  triton-cpu:
+    <<: *server
+    profiles: [triton-cpu]
+    build: {context: ., dockerfile: deploy/docker/triton.Dockerfile, target: cpu}
+
   gpu:
     <<: *server
     profiles: [gpu]
-    build: {context: ., dockerfile: deploy/docker/gpu.Dockerfile}
+    build: {context: ., dockerfile: deploy/docker/triton.Dockerfile, target: gpu}
     deploy:
       resources:
         reservations:

@@ -1,4 +1,5 @@
-# Needs KEDA, and a Prometheus that scrapes the pods; put its address below.
+# Needs KEDA, and a Prometheus that scrapes the pods and labels them with their namespace.
+# Put its address below. Each threshold is what one replica should carry.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata: {name: affetto}
@@ -8,11 +9,14 @@ spec:
   maxReplicaCount: 32
   triggers:
     - type: prometheus
-      metricType: Value
+      metricType: AverageValue
       metadata:
         serverAddress: http://prometheus.monitoring:9090
-        # The mean time, in milliseconds, that a call waits for a stage.
-        query: >
-          sum(rate(nv_inference_queue_duration_us[2m]))
-          / clamp_min(sum(rate(nv_inference_request_success[2m])), 0.001) / 1000
-        threshold: "20"
+        query: sum(avg_over_time(affetto_in_flight{namespace="affetto"}[1m]))
+        threshold: "8"
+    - type: prometheus
+      metricType: AverageValue
+      metadata:
+        serverAddress: http://prometheus.monitoring:9090
+        query: sum(affetto_live_streams{namespace="affetto"})
+        threshold: "24"

@@ -16,6 +16,8 @@ spec:
       containers:
         - name: affetto
           image: affetto
+          # With no CPU limit, the server would size itself for the whole node.
+          args: [--repository=/opt/repository, --cores=2]
           env:
             - {name: AFFETTO_TOKEN, valueFrom: {secretKeyRef: {name: affetto, key: token}}}
           ports:

@@ -17,6 +17,11 @@ TOLERANCES = {"fp32": 2e-3, "mixed": 3e-2}
 """The error's RMS over the output's."""
 QUIETEST = 1e-3
 
+
+class DriftError(AffettoError):
+    """An engine runs, but its results are wrong."""
+
+
 Runner = Callable[[Arrays], Arrays]
 
 
@@ -56,12 +61,12 @@ def profile_feeds(stage: Stage) -> Iterator[tuple[str, Arrays]]:
 def compare(what: str, ours: Arrays, exact: Arrays, precision: str) -> None:
     for name, wanted in exact.items():
         if not np.isfinite(ours[name]).all():
-            raise AffettoError(f"{what} gives NaN or infinity in {name}")
+            raise DriftError(f"{what} gives NaN or infinity in {name}")
         error = np.sqrt(np.square(ours[name] - wanted).mean())
         if (drift := error / max(np.sqrt(np.square(wanted).mean()), QUIETEST)) > TOLERANCES[
             precision
         ]:
-            raise AffettoError(f"{what} drifts by {drift:.2g} of {name}")
+            raise DriftError(f"{what} drifts by {drift:.2g} of {name}")
 
 
 def check(stage: Stage, graph: Path, candidate: Runner, precision: str) -> None:
@@ -69,3 +74,20 @@ def check(stage: Stage, graph: Path, candidate: Runner, precision: str) -> None:
     for where, feed in profile_feeds(stage):
         what = f"the {precision} engine of {stage.name}, at {where},"
         compare(what, candidate(feed), reference(feed), precision)
+
+
+def build_checked(
+    stage: Stage,
+    graph: Path,
+    precision: str,
+    build: Callable[[str], bytes],
+    run: Callable[[bytes], Runner],
+) -> tuple[bytes, str | None]:
+    """A plan that passes. If it had to be built again in fp32, also the reason."""
+    try:
+        check(stage, graph, run(plan := build(precision)), precision)
+    except DriftError as error:
+        if precision == "fp32":
+            raise
+        return build_checked(stage, graph, "fp32", build, run)[0], str(error)
+    return plan, None

@@ -5,10 +5,12 @@ import json
 import logging
 import multiprocessing
 import os
+import sysconfig
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 from affetto_export import builder
@@ -68,7 +70,9 @@ def build_engines(
             for stale in (path, folder / PLAN):
                 stale.unlink(missing_ok=True)
             try:
-                pool.submit(_install, platform, stage, folder, precision, plugin, timings).result()
+                job = pool.submit(_install, platform, stage, folder, precision, plugin, timings)
+                if drift := job.result():
+                    log.warning("Built %s in fp32 instead: %s", stage.name, drift)
             except BrokenProcessPool as error:
                 raise AffettoError(f"TensorRT crashed while building {stage.name}") from error
             path.write_text(text)
@@ -83,15 +87,33 @@ def _install(
     precision: str,
     plugin: Path | None,
     timings: Path | None,
-) -> None:
+) -> str | None:
     trt = builder.load_library(platform.library, plugin)
-    plan = builder.build(trt, stage, folder / GRAPH, precision, timings)
+
+    def build(precision: str) -> bytes:
+        return builder.build(trt, stage, folder / GRAPH, precision, timings)
+
     if platform.gpu:
         from affetto_export import engine_check
 
-        engine_check.check(stage, folder / GRAPH, engine_check.on_gpu(trt, plan, stage), precision)
+        run = partial(engine_check.on_gpu, trt, stage=stage)
+        plan, drift = engine_check.build_checked(stage, folder / GRAPH, precision, build, run)
+    else:
+        plan, drift = build(precision), None
     with replacing(folder / PLAN) as scratch:
         scratch.write_bytes(plan)
+    return drift
+
+
+def _runtime_library(platform: Platform, headers: Path) -> Path:
+    """The libnvinfer that goes with these headers, or else the Python package's."""
+    name = f"libnvinfer.so.{platform.version.partition('.')[0]}"
+    packaged = Path(sysconfig.get_path("platlib"), "tensorrt_libs")
+    folders = Path("/usr/lib/x86_64-linux-gnu"), headers.parent / "lib", packaged
+    for folder in folders:
+        if (folder / name).exists():
+            return folder / name
+    raise AffettoError(f"the plugin needs {name}, in one of {', '.join(map(str, folders))}")
 
 
 def _plugin(repository: Path, platform: Platform) -> Path | None:
@@ -103,7 +125,7 @@ def _plugin(repository: Path, platform: Platform) -> Path | None:
         if (folder / "NvInferRuntime.h").exists():
             log.info("Compiling the plugin against %s", folder)
             with replacing(repository / PLUGIN) as scratch:
-                compiler.compile_plugin(scratch, folder)
+                compiler.compile_plugin(scratch, folder, _runtime_library(platform, folder))
             return repository / PLUGIN
     if given:
         raise AffettoError(f"{HEADERS_VARIABLE} is {given}, which has no NvInferRuntime.h")

@@ -13,6 +13,8 @@ import onnx_graphsurgeon as gs
 
 from affetto_spec.stages import Axis, Stage
 
+LAYOUT = "layout/"
+"""Starts the name of a node that only steers the layout, and gives back its input."""
 ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Relu", "LeakyRelu", "Tanh", "Sigmoid"}
 
 
@@ -107,6 +109,51 @@ def _lift(editor: _Editor) -> None:
         editor.add("Squeeze", y, [-2], into=output)
 
 
+def _keep_blocked(editor: _Editor) -> None:
+    """Hold residual blocks in the blocked layout, which LeakyRelu and a plain tensor would end.
+
+    A depthwise convolution by 1 changes nothing, but ONNX Runtime fuses the activation into it,
+    and then has no reason to leave that layout.
+    """
+
+    def through_ones(x: gs.Tensor, channels: int) -> gs.Tensor:
+        return editor.add(
+            "Conv", x, np.ones((channels, 1, 1), np.float32), name=LAYOUT, group=channels
+        )
+
+    for node in editor.nodes():
+        if node.op != "LeakyRelu" or (conv := node.o()).op != "Conv":
+            continue
+        (x,), channels = node.inputs, conv.inputs[1].shape[1]
+        if sums := [reader for reader in x.outputs if reader.op == "Add"]:
+            if node.i().op != "Add":  # The block starts here.
+                plain, x = x, through_ones(x, channels)
+                for reader in sums:
+                    reader.inputs = [x if given is plain else given for given in reader.inputs]
+            node.inputs[0] = through_ones(x, channels)
+
+
+def without_layout_nodes(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Changes `model` for TensorRT, to which they would only be work."""
+    for node in (node for node in model.graph.node if node.name.startswith(LAYOUT)):
+        node.op_type = "Identity"
+        del node.input[1:], node.attribute[:]
+    return model
+
+
+def _fold_taps(editor: _Editor) -> None:
+    """A convolution to one channel costs as much as one to a block of 8, so its taps fill those."""
+    for node in editor.nodes():
+        if node.op != "Conv":
+            continue
+        x, weight, *bias = node.inputs
+        if isinstance(weight, gs.Constant) and weight.shape[0] == 1:
+            taps = weight.values.transpose(3, 1, 2, 0)
+            diagonal = np.eye(len(taps), dtype=np.float32)[None, :, None]
+            each = editor.add("Conv", x, taps, name=node.name)
+            editor.add("Conv", each, diagonal, *bias, into=_detach(node), **node.attrs)
+
+
 def _name_axes(editor: _Editor, stage: Stage) -> None:
     """Give equal axes one name, which TensorRT then knows to be equal."""
     graph = editor.graph
@@ -123,7 +170,9 @@ def _axis_name(axis: Axis) -> str:
 def tune(model: onnx.ModelProto, stage: Stage) -> onnx.ModelProto:
     editor = _Editor(model)
     _polyphase(editor)
+    _keep_blocked(editor)
     _lift(editor)
+    _fold_taps(editor)
     _name_axes(editor, stage)
     tuned: onnx.ModelProto = gs.export_onnx(editor.graph.cleanup().toposort())
     del tuned.graph.value_info[:]

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,6 +28,18 @@ def compile_library(library: Path, extra: Sequence[str | Path] = ()) -> str:
     return done.stderr
 
 
-def compile_plugin(library: Path, tensorrt_headers: Path) -> None:
-    """TensorRT's own symbols are left for the process that loads the plugin to supply."""
-    compile_library(library, [PLUGIN, "-isystem", tensorrt_headers])
+def compile_plugin(library: Path, tensorrt_headers: Path, tensorrt_library: Path) -> None:
+    """Linked to TensorRT, since Triton shows a plugin none of the symbols that it has loaded."""
+    folder = tensorrt_library.parent
+    linking = f"-L{folder}", f"-l:{tensorrt_library.name}", f"-Xlinker=-rpath={folder}"
+    compile_library(library, [PLUGIN, "-isystem", tensorrt_headers, *linking])
+    open_as_triton_does(library)
+
+
+def open_as_triton_does(library: Path) -> None:
+    """In a fresh process. Triton itself would only log the failure, and then load no engine."""
+    code = "import ctypes, os, sys; ctypes.CDLL(sys.argv[1], os.RTLD_NOW | os.RTLD_LOCAL)"
+    command = [sys.executable, "-c", code, str(library.resolve())]
+    if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+        cause = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
+        raise AffettoError(f"Triton could not open the plugin: {cause}")
