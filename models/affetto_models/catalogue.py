@@ -9,7 +9,8 @@ from safetensors import SafetensorError, safe_open
 
 from affetto_spec.errors import InvalidArgumentError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 added config keys whose defaults are what format 1 meant."""
 
 
 @dataclass(frozen=True)

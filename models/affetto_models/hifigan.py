@@ -5,6 +5,7 @@ from torch.nn.functional import leaky_relu
 
 from affetto_models.config import Config
 from affetto_models.layers import CausalConv, same_conv
+from affetto_models.streaming import Memory
 
 SLOPE = 0.1
 
@@ -41,12 +42,12 @@ class ResBlock(nn.Module):
             for dilations in config.dilations
         )
 
-    def forward(self, x: Tensor, activated: Tensor) -> Tensor:
+    def forward(self, x: Tensor, activated: Tensor, *memory: Memory) -> Tensor:
         """`activated` is `leaky_relu(x)`, which parallel blocks share."""
         for index, convs in enumerate(self.residuals):
             y = leaky_relu(x, SLOPE) if index else activated
             for depth, conv in enumerate(convs.children()):
-                y = conv(leaky_relu(y, SLOPE) if depth else y)
+                y = conv(leaky_relu(y, SLOPE) if depth else y, *memory)
             x = x + y
         return x
 
@@ -58,9 +59,9 @@ class MultiReceptiveField(nn.Module):
         super().__init__()
         self.blocks = nn.ModuleList(ResBlock(channels, block, causal) for block in blocks)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, *memory: Memory) -> Tensor:
         activated = leaky_relu(x, SLOPE)
-        first, *others = (block(x, activated) for block in self.blocks)
+        first, *others = (block(x, activated, *memory) for block in self.blocks)
         total: Tensor = sum(others, first)
         return total / len(self.blocks) if others else total
 
@@ -69,7 +70,7 @@ class Stage(nn.Module):
     """Upsample by `rate`, then fuse receptive fields.
 
     `reach` steps at both ends of the output, or twice as many at the start of a causal stage's,
-    depend on input that was not given.
+    depend on input that was not given. A causal stage takes that input from a `memory`.
     """
 
     def __init__(self, inputs: int, config: StageConfig, causal: bool = False) -> None:
@@ -80,7 +81,11 @@ class Stage(nn.Module):
         self.up = nn.ConvTranspose1d(inputs, config.channels, config.kernel, config.rate, padding)
         self.mrf = MultiReceptiveField(config.channels, config.blocks, causal)
 
-    def forward(self, x: Tensor) -> Tensor:
-        x = self.up(leaky_relu(x, SLOPE))
-        y: Tensor = self.mrf(x[..., : -self.overhang] if self.overhang else x)
+    def forward(self, x: Tensor, *memory: Memory) -> Tensor:
+        x, (rate,) = leaky_relu(x, SLOPE), self.up.stride
+        if memory and (history := -(-self.overhang // rate)):
+            x = self.up(memory[0].extend_channels(x, history))[..., history * rate :]
+        else:
+            x = self.up(x)
+        y: Tensor = self.mrf(x[..., : -self.overhang] if self.overhang else x, *memory)
         return y

@@ -3,6 +3,8 @@
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from affetto_models.streaming import Memory
+
 
 def same_conv(
     inputs: int, outputs: int, kernel: int, dilation: int = 1, groups: int = 1
@@ -19,8 +21,9 @@ class CausalConv(nn.Conv1d):
         super().__init__(inputs, outputs, kernel, dilation=dilation)
         self.history = dilation * (kernel - 1)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return super().forward(pad(x, (self.history, 0)))
+    def forward(self, x: Tensor, memory: Memory | None = None) -> Tensor:
+        wide = memory.extend_channels(x, self.history) if memory else pad(x, (self.history, 0))
+        return super().forward(wide)
 
 
 def crop(x: Tensor, steps: int) -> Tensor:

@@ -36,6 +36,13 @@ class Memory:
         self.keep(wide[:, -frames:])
         return wide
 
+    def extend_channels(self, x: Tensor, steps: int) -> Tensor:
+        """As `extend`, for `(batch, channels, steps)`."""
+        past = self.recall(x, x.shape[1] * steps).unflatten(1, (x.shape[1], steps))
+        wide = torch.cat([past, x], dim=2)
+        self.keep(wide[..., -steps:])
+        return wide
+
     def delay(self, x: Tensor, frames: int) -> Tensor:
         return self.extend(x, frames)[:, :-frames] if frames else x
 

@@ -15,8 +15,12 @@ def _root() -> Path:
     return Path(os.environ.get("AFFETTO_CACHE") or user_cache_path("affetto")).absolute()
 
 
+def entry_path(name: str) -> Path:
+    return _root() / name
+
+
 def is_cached(name: str) -> bool:
-    return _is_whole(_root() / name)
+    return _is_whole(entry_path(name))
 
 
 def cached_folder(name: str, fill: Callable[[Path], None]) -> Path:

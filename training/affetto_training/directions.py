@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 class Direction(NamedTuple):
     strength: float = 1.0
-    """Of what the ear asks for."""
+    """Scales the change in voice quality that the emotion critic asks for."""
     height: float = 0.55
-    """Of the actors' rise in pitch. At their 8 semitones, no voice is recognised any more."""
+    """The share of the actors' rise in pitch that is learnt."""
     stretch: float = 1.0
-    """Of their durations, or in conversion of the source's."""
-    served: float = 1.0
-    """Of the trained emotion, in EmoQ-TTS's table or DiEmo-TTS's embedding."""
+    """Scales the actors' durations, or in conversion the source's."""
+    melody: float = 1.0
+    """Scales the range of the pitch, beyond what the actors do to it."""
+    level_db: float | None = None
+    """The change of level, where the recordings do not tell it."""
     spread: float = 0.17
     """The standard deviation of log F0 towards which conversion brings a source."""
     contrast: float = 1.0
@@ -27,15 +29,13 @@ class Direction(NamedTuple):
 Directions = Mapping[str, Direction]
 
 # Listeners mostly take acted sadness for neutral, and anger differs from joy by more than pitch.
-EMOQ_TTS: Directions = {
-    "sad": Direction(strength=1.7, stretch=1.16, served=1.12),
-    "angry": Direction(height=0.36, served=0.94),
-    "happy": Direction(strength=0.75, height=0.5),
-}
-DIEMO_TTS: Directions = {
-    "sad": Direction(strength=1.5, stretch=1.1),
-    "angry": Direction(height=0.3, served=0.7),
-    "happy": Direction(strength=0.75, height=0.5),
+# EmoDB, the only source of boredom, was recorded with the gain set anew for each take.
+SPEECH: Directions = {
+    "sad": Direction(strength=1.5, height=1.0, stretch=1.17, melody=0.75),
+    "angry": Direction(strength=0.7, height=0.55, stretch=0.92),
+    "happy": Direction(strength=0.85, height=0.8, stretch=0.96, melody=1.35),
+    "fear": Direction(height=0.8),
+    "bored": Direction(level_db=-2.0, melody=0.6),
 }
 DIFF_EMOTION_VC: Directions = {
     "neutral": Direction(spread=0.125),

@@ -93,13 +93,12 @@ class Ear(nn.Module):
         real: Speech,
         mel: Tensor,
         log_f0: Tensor,
-        emotion: Tensor,
-        strength: Tensor,
+        mixture: Tensor,
         outright: bool = False,
     ) -> Losses:
-        """Weighted losses on a model's take of `real` in another `emotion`.
+        """Weighted losses on a model's take of `real` in a `mixture` `(rows, emotions)`.
 
-        `strength` is in standard deviations of the statistics, where actors reach about 1. With
+        Strengths are in standard deviations of the statistics, where actors reach about 1. With
         `outright` the take must also sound right by itself, however lively `real` was.
         """
         # Not against the model's own neutral take, which would run off after the emotional ones.
@@ -109,7 +108,7 @@ class Ear(nn.Module):
         own = self.shifts - COMMON_DROPPED * self.shifts[1:].mean(dim=0)
         # Quiet emotions are asked for as plainly as loud ones.
         sizes = (own / self.spread).square().mean(dim=1).sqrt().clamp(min=MIN_SIZE)
-        wanted = own[emotion] * (strength * (self.emphasis / sizes)[emotion])[:, None]
+        wanted, (strength, emotion) = (mixture * self.emphasis / sizes) @ own, mixture.max(dim=1)
         verdict = cross_entropy(self.emotions(self.neutral + change), emotion, reduction="none")
         words = cross_entropy(phonemes.flatten(0, 1), real.ids.flatten(), reduction="none")
         losses = {

@@ -17,6 +17,8 @@ class Job:
     checkpoint: Path
     size: Size | None = None
     init: Path | None = None
+    acoustic: Path | None = None
+    encoder: Path | None = None
     voice: str | None = None
     speaker: int | None = None
     hub: str | None = None

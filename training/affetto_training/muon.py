@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from affetto_models.layers import CausalConv
 from affetto_training.trainer import adamw, has_fast_bf16
 
 MOMENTUM, WEIGHT_DECAY, ADAMW_RMS = 0.95, 0.05, 0.2
@@ -17,8 +18,11 @@ NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.775, 2.0315), 4
 
 
 def muon(module: nn.Module, rate: float) -> list[Optimizer]:
-    """Muon for the linear layers, which learn more from each step with it; AdamW for the rest."""
-    matrices = [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear)]
+    """Muon for linear layers and convolutions, which learn more from each step with it.
+
+    AdamW takes the rest.
+    """
+    matrices = [m.weight for m in module.modules() if isinstance(m, nn.Linear | CausalConv)]
     rest = (p for p in module.parameters() if all(p is not matrix for matrix in matrices))
     return [Muon(matrices, {"lr": rate}), adamw(rest, rate, momentum=0.9)]
 
@@ -30,8 +34,9 @@ class Muon(Optimizer):
         for matrix in (p for p in group["params"] if p.grad is not None):
             mean = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
             ahead = matrix.grad.lerp(mean.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
-            size = group["lr"] * ADAMW_RMS * math.sqrt(max(matrix.shape))
-            matrix.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(_orthogonal(ahead), alpha=size)
+            step = _orthogonal(ahead.flatten(1))
+            size = group["lr"] * ADAMW_RMS * math.sqrt(max(step.shape))
+            matrix.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(step.reshape_as(matrix), alpha=size)
 
 
 def _orthogonal(x: Tensor) -> Tensor:

@@ -153,14 +153,24 @@ def adamw(parameters: Iterable[Tensor], rate: float, momentum: float = 0.8) -> A
 
 
 def descend(
-    optimisers: Optimizer | Sequence[Optimizer], loss: Tensor, max_norm: float = 10.0
+    optimisers: Optimizer | Sequence[Optimizer],
+    loss: Tensor,
+    max_norm: float = 10.0,
+    aside: Tensor | None = None,
 ) -> None:
-    """One update of these optimisers' parameters alone; a non-finite gradient is skipped."""
+    """One update of these optimisers' parameters alone; a non-finite gradient is skipped.
+
+    `aside` is a further loss, which only the last optimiser's parameters follow.
+    """
     each = [optimisers] if isinstance(optimisers, Optimizer) else optimisers
     parameters = [p for optimiser in each for g in optimiser.param_groups for p in g["params"]]
     for optimiser in each:
         optimiser.zero_grad()
     loss.backward(inputs=parameters)
-    if nn.utils.clip_grad_norm_(parameters, max_norm).isfinite():
+    norm = nn.utils.clip_grad_norm_(parameters, max_norm)
+    if aside is not None:
+        aside.backward(inputs=(own := [p for g in each[-1].param_groups for p in g["params"]]))
+        norm = norm + nn.utils.clip_grad_norm_(own, 10 * max_norm)
+    if norm.isfinite():
         for optimiser in each:
             optimiser.step()

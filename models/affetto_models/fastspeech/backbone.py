@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from affetto_models.fastspeech.blocks import Conditioner, Stack
+from affetto_models.fastspeech.colour import EmotionColour
 from affetto_models.fastspeech.config import BackboneConfig, Sizes
 from affetto_models.harmonics import HarmonicRipple
 from affetto_spec.mel import BANDS
@@ -77,11 +78,23 @@ class Backbone(nn.Module):
         self.decoder_speakers = nn.Linear(width, width)
         self.decoder = Stack(width, heads, sizes.decoder, conditioner)
         self.out = nn.Linear(width, 2 * BANDS)
+        self.emotion_colour = EmotionColour(sizes) if sizes.colour_width else None
+        self.hidden_width = width + sizes.emotion_width * bool(sizes.colour_width)
 
     def encode(self, ids: Tensor, mask: Tensor) -> Tensor:
         """`(batch, tokens)` under a `(batch, tokens, 1)` mask."""
         text: Tensor = self.encoder(_compute_type(self.phonemes(ids)), mask)
         return text
+
+    def predict(self, text: Tensor, mask: Tensor, speaker: Tensor, emotion: Tensor) -> Variances:
+        """Duration comes last, and sees the predictions even in training.
+
+        True energy gives a token's length away, and flat speech would come out hurried.
+        """
+        x = text + _compute_type(self.speakers(speaker)[:, None])
+        pitch, energy = self.pitch(x, emotion, mask), self.energy(x, emotion, mask)
+        x = x + self.pitch_in(pitch.detach()) + self.energy_in(energy.detach())
+        return Variances(pitch, energy, self.duration(x, emotion, mask))
 
     def adapt(
         self,
@@ -91,20 +104,21 @@ class Backbone(nn.Module):
         emotion: Tensor,
         given: Variances | None = None,
     ) -> tuple[Tensor, Variances]:
-        """The decoder's input for each token, and the predictions. Duration comes last.
+        """The decoder's input for each token, and the predictions.
 
-        In training the decoder sees `given` in place of the predictions. The duration predictor
-        does not: true energy gives a token's length away, and flat speech would come out hurried.
+        In training the decoder sees `given` in place of the predictions.
         """
-        voice = self.speakers(speaker)[:, None]
-        x = text + _compute_type(voice)
-        pitch, energy = self.pitch(x, emotion, mask), self.energy(x, emotion, mask)
-        adapted = x + self.pitch_in(pitch.detach()) + self.energy_in(energy.detach())
-        log_frames = self.duration(adapted, emotion, mask)
-        if given:
-            adapted = x + self.pitch_in(given.pitch) + self.energy_in(given.energy)
-        hidden = self.styler(adapted + self.emotion_in(emotion), mask, voice, emotion)
-        return hidden, Variances(pitch, energy, log_frames)
+        voice, predicted = (
+            self.speakers(speaker)[:, None],
+            self.predict(text, mask, speaker, emotion),
+        )
+        pitch, energy, _ = given or predicted
+        x = text + _compute_type(voice) + self.emotion_in(emotion)
+        x = x + self.pitch_in(pitch.detach()) + self.energy_in(energy.detach())
+        hidden = self.styler(x, mask, voice, emotion)
+        if self.emotion_colour:  # Each token carries its emotion to the decoder's output.
+            hidden = torch.cat([hidden, emotion.expand(*hidden.shape[:2], -1)], dim=2)
+        return hidden, predicted
 
     def log_f0(self, pitch: Tensor, speaker: Tensor) -> Tensor:
         return pitch * PITCH_UNIT + self.mean_log_f0.index_select(0, speaker)[:, None, None]
@@ -122,11 +136,14 @@ class Backbone(nn.Module):
         voice, ripple = self.speakers(speaker)[:, None], self.ripple(f0_hz)
         height = (f0_hz[..., None] / F0_CENTRE_HZ).log() * 2
         x = self.frame_in(torch.cat([ripple, height, timing], dim=-1))
+        hidden, carried = hidden[..., : x.shape[2]], hidden[..., x.shape[2] :]
         x = self.decoder(x + hidden + self.decoder_speakers(voice), mask, voice, *emotion)
         middle = slice(self.reach_frames, -self.reach_frames)
         with torch.autocast(x.device.type, enabled=False):
-            envelope, depth = self.out(x[:, middle].float()).chunk(2, dim=-1)
-        mel: Tensor = MEL_CENTRE + 2 * envelope + (1 + depth) * ripple[:, middle]
+            envelope, depth = self.out(x := x[:, middle].float()).chunk(2, dim=-1)
+            mel: Tensor = MEL_CENTRE + 2 * envelope + (1 + depth) * ripple[:, middle]
+            if self.emotion_colour:
+                mel = mel + self.emotion_colour(x, envelope, carried[:, middle].float())
         return mel
 
 

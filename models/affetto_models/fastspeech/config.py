@@ -27,6 +27,8 @@ class Sizes(Config):
     decoder: StackConfig
     reference: StackConfig
     reference_width: int
+    colour_width: int = 0
+    """Of the layer by which the emotion colours the decoder's output; 0 leaves it out."""
 
 
 class Inventory(Config):
@@ -59,6 +61,7 @@ SIZES = {
         decoder=_stack(416, 3, (1, 2, 3, 1, 2, 1)),
         reference=_stack(128, 3, (1, 2, 4)),
         reference_width=96,
+        colour_width=128,
     ),
     # FastSpeech 2's sizes.
     "paper": Sizes(
@@ -71,5 +74,6 @@ SIZES = {
         decoder=_stack(1024, 9, (1, 1, 1, 1), reach=8),
         reference=_stack(512, 5, (1, 2, 4)),
         reference_width=256,
+        colour_width=256,
     ),
 }

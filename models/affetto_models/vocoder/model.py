@@ -13,22 +13,37 @@ from affetto_models.config import Config
 from affetto_models.harmonics import HarmonicRipple
 from affetto_models.hifigan import SLOPE, BlockConfig, Stage, StageConfig
 from affetto_models.layers import CausalConv
+from affetto_models.streaming import Memory
 from affetto_models.vocoder import source_filter
+from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.hifigan import AHEAD_FRAMES, NAME
-from affetto_spec.mel import BANDS, HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ
+from affetto_spec.mel import BANDS, FLOOR, HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ, SAMPLE_RATE
 
 PRE_KERNEL, POST_KERNEL = 5, 7
 LIMITER_KNEE = 0.8
+SETTLING_FRAMES = 2 + source_filter.REACH_FRAMES
+"""How long the source-filter head takes to forget that it started with no memory."""
+HIGHEST_TRAINED_BIN = 116
+"""Of the noise filter of a 16 kHz head: 7.25 kHz."""
 
 
 class VocoderConfig(Config):
     head: Literal["source_filter", "time_domain"]
     width: int
     stages: tuple[StageConfig, ...]
+    sample_rate: int = SAMPLE_RATE
+    voiced_noise: float = 1.0
+    """The share of the trained noise that a source-filter head plays under its pulses."""
+
+    @property
+    def hop_samples(self) -> int:
+        return HOP_SAMPLES * self.sample_rate // SAMPLE_RATE
 
     @model_validator(mode="after")
     def _rates_fit_the_head(self) -> Self:
-        wanted = 2 if self.head == "source_filter" else HOP_SAMPLES
+        if self.sample_rate < SAMPLE_RATE or self.sample_rate % 2000:
+            raise ValueError(f"sample_rate must be a multiple of 2000, from {SAMPLE_RATE} up")
+        wanted = 2 if self.head == "source_filter" else self.hop_samples
         if math.prod(stage.rate for stage in self.stages) != wanted:
             raise ValueError(f"a {self.head} head needs stage rates whose product is {wanted}")
         return self
@@ -38,6 +53,7 @@ _V1_BLOCKS = tuple(BlockConfig(kernel=k, dilations=((1, 1), (3, 1), (5, 1))) for
 SIZES = {
     "compact": VocoderConfig(
         head="source_filter",
+        sample_rate=24_000,
         width=320,
         stages=(
             StageConfig(
@@ -77,15 +93,18 @@ class Vocoder(Storable[VocoderConfig]):
         widths = [config.width, *(stage.channels for stage in config.stages)]
         self.ripple = HarmonicRipple()
         self.pre = CausalConv(2 * BANDS + 2, config.width, PRE_KERNEL)
-        self.stages = nn.Sequential(
-            *(Stage(w, stage, causal=True) for w, stage in zip(widths, config.stages, strict=False))
+        self.stages = nn.ModuleList(
+            (Stage(w, stage, causal=True) for w, stage in zip(widths, config.stages, strict=False))
         )
-        self.head = source_filter.SourceFilter() if config.head == "source_filter" else None
+        filters = config.head == "source_filter"
+        self.head = (
+            source_filter.SourceFilter(config.hop_samples, config.voiced_noise) if filters else None
+        )
         history, rate = PRE_KERNEL - 1, 1
         for stage in config.stages:
             history, rate = history * stage.rate + 2 * stage.reach, rate * stage.rate
         if self.head:
-            self.post = nn.Conv1d(widths[-1], source_filter.CONTROLS, 1)
+            self.post = nn.Conv1d(widths[-1], sum(self.head.controls), 1)
             self.ripple_depth = nn.Parameter(torch.ones(BANDS))
             history += rate * source_filter.REACH_FRAMES
         else:
@@ -95,35 +114,74 @@ class Vocoder(Storable[VocoderConfig]):
         with torch.no_grad():
             self.post.weight.mul_(0.1)
 
+    def at_rate(self, sample_rate: int) -> "Vocoder":
+        """The same vocoder for another rate. Bands that it never made start as its highest."""
+        if sample_rate == self.config.sample_rate:
+            return self
+        if not self.head:
+            raise InvalidArgumentError(
+                f"this vocoder makes {self.config.sample_rate} Hz only, not {sample_rate}"
+            )
+        other = Vocoder(
+            self.config_type.model_validate(dict(self.config) | {"sample_rate": sample_rate})
+        )
+        rows = torch.arange(other.post.out_channels)
+        rows[self.post.out_channels :] = 2 * source_filter.PULSE_BINS + HIGHEST_TRAINED_BIN
+        post = {f"post.{name}": tensor[rows] for name, tensor in self.post.state_dict().items()}
+        other.load_state_dict(self.state_dict() | post)
+        return other.train(self.training)
+
     def forward(self, mel: Tensor, f0_hz: Tensor, phase: Tensor, noise: Tensor) -> Tensor:
         """Samples `(batch, frames * hop)` from `behind_frames + frames + AHEAD_FRAMES` of input.
 
         `mel` is `(batch, input frames, bands)`; `f0_hz` and `phase` are `(batch, input frames)`;
         `noise` has a hop of samples for each input frame. See `affetto_spec.mel`.
         """
-        f0_hz = f0_hz.clamp(MIN_F0_HZ, MAX_F0_HZ)
-        return self.render(self.body(mel, f0_hz), mel, f0_hz, phase, noise)
+        return self.render_window(self.body(mel, f0_hz), mel, f0_hz, phase, noise)
 
-    def body(self, mel: Tensor, f0_hz: Tensor) -> Tensor:
+    def step(
+        self, mel: Tensor, f0_hz: Tensor, phase: Tensor, noise: Tensor, memory: Memory
+    ) -> Tensor:
+        """As `forward`, with `memory` in place of the context: a hop for each frame, one late."""
+        return self._render(self.body(mel, f0_hz, memory), mel, f0_hz, phase, noise, memory)
+
+    def body(self, mel: Tensor, f0_hz: Tensor, *memory: Memory) -> Tensor:
+        f0_hz = f0_hz.clamp(MIN_F0_HZ, MAX_F0_HZ)
         ripple, level = self.ripple(f0_hz), mel.mean(dim=-1, keepdim=True)
         features = [(mel - level) / 2, level / 2 + 3, ripple, (f0_hz[..., None] / 170).log() * 2]
-        x = self.stages(self.pre(torch.cat(features, dim=-1).mT))
-        out: Tensor = self.post(leaky_relu(x, SLOPE)).float()
+        x = self.pre(torch.cat(features, dim=-1).mT, *memory)
+        for stage in self.stages:
+            x = stage(x, *memory)
+        out: Tensor = self.post(leaky_relu(x, SLOPE), *(() if self.head else memory)).float()
         return out
 
-    def render(self, x: Tensor, mel: Tensor, f0_hz: Tensor, phase: Tensor, noise: Tensor) -> Tensor:
-        """The head: samples from the body's output `x`, for one draw of phase and noise."""
-        # Output at an input frame's position describes the frame before it.
+    def render_window(
+        self, x: Tensor, mel: Tensor, f0_hz: Tensor, phase: Tensor, noise: Tensor
+    ) -> Tensor:
+        """The head: a window's samples from the body's output `x`, for one draw of the sources."""
+        hop, first = self.config.hop_samples, self.behind_frames + AHEAD_FRAMES - SETTLING_FRAMES
+        mel, f0_hz, phase = (column[:, first:] for column in (mel, f0_hz, phase))
+        x = x[..., first * (2 if self.head else hop) :]
+        wave = self._render(x, mel, f0_hz, phase, noise[:, first * hop :], Memory())
+        return wave[:, SETTLING_FRAMES * hop :]
+
+    def _render(
+        self, x: Tensor, mel: Tensor, f0_hz: Tensor, phase: Tensor, noise: Tensor, memory: Memory
+    ) -> Tensor:
+        """Output at an input frame's position describes the frame before it."""
         if self.head is None:
-            return x[:, 0, (self.behind_frames + AHEAD_FRAMES) * HOP_SAMPLES :].tanh()
-        first = self.behind_frames - source_filter.REACH_FRAMES
+            return x[:, 0].tanh()
         with torch.autocast(mel.device.type, enabled=False):
-            smooth = (mel - self.ripple(f0_hz) * self.ripple_depth)[:, first:]
+            f0_hz, phase = memory.extend(torch.stack([f0_hz, phase], dim=2), 2).unbind(dim=2)
+            f0_hz, silence = f0_hz.clamp(MIN_F0_HZ, MAX_F0_HZ), math.log(FLOOR)
+            smooth = mel - self.ripple(f0_hz[:, 2:]) * self.ripple_depth
+            smooth = memory.extend(smooth - silence, 1) + silence
             between = (smooth[:, :-1] + smooth[:, 1:]) / 2
             wave = self.head(
                 torch.stack([smooth[:, :-1], between], dim=2).flatten(1, 2),
-                x.mT[:, 2 * (first + AHEAD_FRAMES) :],
-                source_filter.pulse_train(f0_hz[:, first - 1 :], phase[:, first - 1 :]),
-                noise.unflatten(1, (-1, HOP_SAMPLES))[:, first - 1 : -1],
+                x.mT,
+                source_filter.pulse_train(f0_hz, phase),
+                memory.extend(noise.unflatten(1, (-1, self.config.hop_samples)), 2)[:, :-1],
+                memory,
             )
         return limit(wave)

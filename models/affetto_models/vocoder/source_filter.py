@@ -3,6 +3,8 @@
 Filters come twice a frame. Each acts on a Hann-windowed segment one hop long: the first centred on
 the frame, the second on its end. Their responses run forward in time only, so that a frame's
 samples need no F0 past the next frame's.
+
+The pulses are made at the mel's rate, whatever the output's. Above 8 kHz there is only noise.
 """
 
 import math
@@ -13,12 +15,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from affetto_models.streaming import Memory
 from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE, band_edges_hz
 
-SEGMENT, STRIDE = HOP_SAMPLES, HOP_SAMPLES // 2
-RESPONSE = 2 * SEGMENT
-PULSE_BINS, NOISE_BINS = RESPONSE // 2 + 1, SEGMENT // 2 + 1
-CONTROLS = 2 * PULSE_BINS + NOISE_BINS
+RESPONSE_HOPS = 2
+PULSE_BINS = RESPONSE_HOPS * HOP_SAMPLES // 2 + 1
 REACH_FRAMES = 2
 """Frames that a filter's response runs on past its own."""
 PULSE_HALF_WIDTH = 10.0
@@ -32,12 +33,13 @@ class RealDft(nn.Module):
     analysis: Tensor
     synthesis: Tensor
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, segment: int, size: int, output_size: int) -> None:
+        """Segments are padded to `size`, and come back resampled to `output_size`."""
         super().__init__()
-        self.size = size
-        forward, bins = np.fft.rfft(np.eye(SEGMENT), size), np.eye(size // 2 + 1)
+        self.size, self.output_size = size, output_size
+        forward, bins = np.fft.rfft(np.eye(segment), size), np.eye(size // 2 + 1)
         analysis = np.concatenate([forward.real, forward.imag], axis=1)
-        synthesis = np.concatenate([np.fft.irfft(bins), np.fft.irfft(1j * bins)])
+        synthesis = np.fft.irfft(np.concatenate([bins, 1j * bins]), output_size)
         for name, matrix in (("analysis", analysis), ("synthesis", synthesis)):
             self.register_buffer(name, torch.tensor(matrix).float(), persistent=False)
 
@@ -51,7 +53,7 @@ class RealDft(nn.Module):
     def inverse(self, real: Tensor, imaginary: Tensor) -> Tensor:
         if torch.compiler.is_exporting():
             return torch.cat([real, imaginary], dim=-1) @ self.synthesis
-        samples: Tensor = torch.fft.irfft(torch.complex(real, imaginary))
+        samples: Tensor = torch.fft.irfft(torch.complex(real, imaginary), self.output_size)
         return samples
 
 
@@ -73,20 +75,21 @@ def pulse_train(f0_hz: Tensor, phase: Tensor) -> Tensor:
 
 def _segments(spans: Tensor) -> Tensor:
     """`(batch, frames + 1, hop)` between centres to the `(batch, 2 * frames, hop)` segments."""
-    centred = torch.cat([spans[:, :-1, STRIDE:], spans[:, 1:, :STRIDE]], dim=2)
+    half = spans.shape[2] // 2
+    centred = torch.cat([spans[:, :-1, half:], spans[:, 1:, :half]], dim=2)
     return torch.stack([centred, spans[:, 1:]], dim=2).flatten(1, 2)
 
 
-def _spread(bins: int) -> NDArray[np.float64]:
+def _spread(bins: int, sample_rate: float) -> NDArray[np.float64]:
     """`(bands, bins)` that interpolates mel bands onto a linear scale."""
-    centres, hz = band_edges_hz()[1:-1], np.linspace(0, SAMPLE_RATE / 2, bins)
+    centres, hz = band_edges_hz()[1:-1], np.linspace(0, sample_rate / 2, bins)
     return np.stack([np.interp(hz, centres, row) for row in np.eye(len(centres))])
 
 
 def _minimum_phase() -> NDArray[np.float64]:
     """`(bins, bins)` from a log magnitude to the phase of its causal filter."""
-    cepstra = np.fft.irfft(np.eye(PULSE_BINS))[:, : RESPONSE // 2]
-    return np.asarray(2 * np.fft.rfft(cepstra, RESPONSE).imag)
+    cepstra = np.fft.irfft(np.eye(PULSE_BINS))[:, : PULSE_BINS - 1]
+    return np.asarray(2 * np.fft.rfft(cepstra, 2 * (PULSE_BINS - 1)).imag)
 
 
 class SourceFilter(nn.Module):
@@ -94,30 +97,41 @@ class SourceFilter(nn.Module):
     noise_spread: Tensor
     minimum_phase: Tensor
     hann: Tensor
+    root_hann: Tensor
     taper: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, hop_samples: int, voiced_noise: float) -> None:
         super().__init__()
-        self.pulse_dft, self.noise_dft = RealDft(RESPONSE), RealDft(SEGMENT)
+        self.hop_samples, scale = hop_samples, hop_samples / HOP_SAMPLES
+        self.voiced_noise = voiced_noise
+        self.controls = [PULSE_BINS, PULSE_BINS, hop_samples // 2 + 1]
+        response = RESPONSE_HOPS * hop_samples
+        self.pulse_dft = RealDft(HOP_SAMPLES, RESPONSE_HOPS * HOP_SAMPLES, response)
+        self.noise_dft = RealDft(hop_samples, hop_samples, hop_samples)
+        # A response longer than its buffer wraps round, and would click at both ends.
+        corners = [0, 8 * scale, response - 64 * scale, response]
         constants = {
-            "pulse_spread": _spread(PULSE_BINS),
-            "noise_spread": _spread(NOISE_BINS),
+            "pulse_spread": _spread(PULSE_BINS, SAMPLE_RATE),
+            "noise_spread": _spread(self.controls[2], SAMPLE_RATE * scale),
             "minimum_phase": _minimum_phase(),
-            "hann": np.hanning(SEGMENT + 1)[:-1],
-            # A response longer than its buffer wraps round, and would click at both ends.
-            "taper": np.interp(np.arange(RESPONSE), [0, 8, RESPONSE - 64, RESPONSE], [0, 1, 1, 0]),
+            "hann": np.hanning(HOP_SAMPLES + 1)[:-1],
+            # Both are scaled so that the same controls give the same spectrum at any rate.
+            "root_hann": np.sqrt(np.hanning(hop_samples + 1)[:-1] * np.sqrt(scale)),
+            "taper": np.interp(np.arange(response), corners, [0, scale, scale, 0]),
         }
         for name, values in constants.items():
             self.register_buffer(name, torch.tensor(values).float(), persistent=False)
 
-    def forward(self, envelope: Tensor, controls: Tensor, pulses: Tensor, noise: Tensor) -> Tensor:
-        """Samples `(batch, (frames - REACH_FRAMES) * hop)` for all but the first frames.
+    def forward(
+        self, envelope: Tensor, controls: Tensor, pulses: Tensor, noise: Tensor, memory: Memory
+    ) -> Tensor:
+        """Samples `(batch, frames * hop_samples)`.
 
-        `controls` `(batch, 2 * frames, CONTROLS)` are offsets from the log-mel `envelope`
-        `(batch, 2 * frames, bands)`. Both sources are `(batch, frames + 1, hop)`, from the centre
-        of the frame before the first.
+        `controls` `(batch, 2 * frames, n)` are offsets from the log-mel `envelope`
+        `(batch, 2 * frames, bands)`. Both sources are `(batch, frames + 1, their hop)`, from the
+        centre of the frame before the first.
         """
-        gain, turn, hiss = controls.split([PULSE_BINS, PULSE_BINS, NOISE_BINS], dim=-1)
+        gain, turn, hiss = controls.split(self.controls, dim=-1)
         log_gain = (envelope @ self.pulse_spread + gain).clamp(max=MAX_LOG_GAIN)
         gain, turn = log_gain.exp(), log_gain @ self.minimum_phase + turn
         real, imaginary = self.pulse_dft(_segments(pulses) * self.hann)
@@ -125,11 +139,24 @@ class SourceFilter(nn.Module):
         voiced = self.pulse_dft.inverse(
             real * along - imaginary * across, real * across + imaginary * along
         )
-        hiss = (envelope @ self.noise_spread + hiss).clamp(max=MAX_LOG_GAIN).exp()
-        real, imaginary = self.noise_dft(_segments(noise) * self.hann.sqrt())
-        unvoiced = self.noise_dft.inverse(real * hiss, imaginary * hiss) * self.hann.sqrt()
-        pieces = (voiced * self.taper + pad(unvoiced, (0, RESPONSE - SEGMENT))).split(STRIDE, -1)
-        first = 2 * REACH_FRAMES
-        shifted = [piece[:, first - lag : -lag or None] for lag, piece in enumerate(pieces)]
+        hiss = (envelope @ self.noise_spread + hiss).clamp(max=MAX_LOG_GAIN)
+        hiss = hiss.exp() if self.training else self._under_pulses(hiss, log_gain)
+        real, imaginary = self.noise_dft(_segments(noise) * self.root_hann)
+        unvoiced = self.noise_dft.inverse(real * hiss, imaginary * hiss) * self.root_hann
+        responses = voiced * self.taper + pad(unvoiced, (0, voiced.shape[2] - self.hop_samples))
+        overlap = 2 * RESPONSE_HOPS - 1
+        pieces = memory.extend(responses, overlap).split(self.hop_samples // 2, -1)
+        shifted = [piece[:, overlap - lag : -lag or None] for lag, piece in enumerate(pieces)]
         wave: Tensor = sum(shifted[1:], shifted[0]).flatten(1)
         return wave
+
+    def _under_pulses(self, log_hiss: Tensor, log_gain: Tensor) -> Tensor:
+        """The noise's gain, lowered in the bins where the pulses are the louder.
+
+        Training fills the gaps between harmonics with noise, as a hedge against small errors of
+        F0. Played in full, that is heard as hoarseness.
+        """
+        pulses = log_gain[..., ::RESPONSE_HOPS]
+        voiced = (2 * (pulses - log_hiss[..., : pulses.shape[2]])).sigmoid()
+        voiced = pad(voiced, (0, log_hiss.shape[2] - pulses.shape[2]))
+        return log_hiss.exp() * (1 - (1 - self.voiced_noise) * voiced)

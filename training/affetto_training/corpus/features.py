@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +15,15 @@ from affetto_client import Audio
 from affetto_models.user_cache import cached_folder
 from affetto_server.pitch import track_pitch
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.mel import BANDS, HOP_SAMPLES, SAMPLE_RATE, log_mel
+from affetto_spec.mel import BANDS, HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ, SAMPLE_RATE, log_mel
 from affetto_training.corpus.layouts import Recording
+from affetto_training.corpus.lessons import Lesson
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
+MAX_DISAGREEMENT = 0.1
+"""In log F0, between Praat and the teacher."""
 MIN_SECONDS, MAX_SECONDS = 0.2, 60.0
 _COLUMNS = {"samples": np.float16, "mel": np.float16, "f0_hz": np.float32, "voiced": np.bool_}
 
@@ -49,6 +53,11 @@ def audio_key(recordings: Sequence[Recording]) -> str:
 
 def load_clips(recordings: Sequence[Recording]) -> list[Clip]:
     """The arrays are views of files on disk, so a corpus need not fit in memory."""
+    folders = groupby(recordings, lambda recording: recording.path.parent)
+    return [clip for _, group in folders for clip in _load(list(group))]
+
+
+def _load(recordings: Sequence[Recording]) -> list[Clip]:
     folder = cached_folder(f"features-{audio_key(recordings)}", lambda to: _extract(recordings, to))
     ends = np.load(folder / "frames.npy").cumsum()[:-1]
     samples, mel, f0_hz, voiced = (
@@ -66,15 +75,29 @@ def load_clips(recordings: Sequence[Recording]) -> list[Clip]:
     )
 
 
+def _pitch(
+    recording: Recording, samples: NDArray[np.float32]
+) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    """Praat is the more exact, but the teacher's own curve has no errors of an octave."""
+    f0_hz, voiced = track_pitch(samples)
+    if recording.lesson:
+        played = Lesson.read(recording.lesson).contour(len(f0_hz))
+        off = np.log(f0_hz) - played
+        (agreed,) = np.nonzero(voiced & (np.abs(off) < MAX_DISAGREEMENT))
+        correction = np.interp(np.arange(len(off)), agreed, off[agreed]) if len(agreed) else 0
+        f0_hz = np.exp(played + correction).clip(MIN_F0_HZ, MAX_F0_HZ).astype(np.float32)
+    return f0_hz, voiced
+
+
 def _extract(recordings: Sequence[Recording], folder: Path) -> None:
     frames = []
     with ExitStack() as stack:
         files = [stack.enter_context((folder / name).open("wb")) for name in _COLUMNS]
         for index, recording in enumerate(recordings):
             if index % 1000 == 0:
-                log.info("features: %d of %d recordings", index, len(recordings))
+                log.info("features: %d of %d in %s", index, len(recordings), recording.path.parent)
             samples = read_recording(recording.path)
-            columns = samples, log_mel(samples), *track_pitch(samples)
+            columns = samples, log_mel(samples), *_pitch(recording, samples)
             for file, column, dtype in zip(files, columns, _COLUMNS.values(), strict=True):
                 file.write(column.astype(dtype).tobytes())
             frames.append(len(samples) // HOP_SAMPLES)

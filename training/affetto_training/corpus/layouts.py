@@ -1,15 +1,17 @@
-"""Listing a corpus: our manifest, or LJ Speech, LibriSpeech, CREMA-D or ESD as published."""
+"""Listing a corpus: our manifest, the teacher's folder, or four corpora as they are published."""
 
 import csv
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import read_text
+from affetto_training.corpus.lessons import Lesson, audio_of, lessons_in
 
 NEUTRAL = "neutral"
 CREMA_EMOTIONS = {
@@ -47,6 +49,10 @@ class Recording:
     """What listeners took the emotion for, where they were asked; ties are joined by `+`."""
     language: str = "en"
     split: str = "train"
+    intensity: str = ""
+    """`low` or `high`, where an actor was asked for one."""
+    lesson: Path | None = None
+    """The teacher's own timing and pitch, where it is the speaker."""
 
     @property
     def convincing(self) -> bool:
@@ -58,13 +64,13 @@ def list_corpus(path: Path, split: str = "train") -> list[Recording]:
     if not path.exists():
         raise InvalidArgumentError(f"corpus {path} does not exist")
     path = path.resolve()
-    for reader in (_manifest, _ljspeech, _librispeech, _crema_d, _esd):
+    for reader in (_manifest, _taught, _ljspeech, _librispeech, _crema_d, _esd):
         if recordings := list(reader(path)):
             break
     else:
         raise InvalidArgumentError(
-            f"{path} has no recordings in a manifest.tsv, nor in the layout of LJ Speech, "
-            "LibriSpeech, CREMA-D or ESD"
+            f"{path} has no recordings in a manifest.tsv, from `affetto teach`, nor in the "
+            "layout of LJ Speech, LibriSpeech, CREMA-D or ESD"
         )
     if not (chosen := [recording for recording in recordings if recording.split == split]):
         raise InvalidArgumentError(f"{path} has no recordings whose split is {split}")
@@ -92,12 +98,13 @@ def _manifest(path: Path) -> Iterator[Recording]:
             raise InvalidArgumentError(f"{where} has more columns than the header")
         if absent := [name for name in ("path", "text") if name not in cells]:
             raise InvalidArgumentError(f"{where} has no {absent[0]}")
-        labels = ("emotion", "heard_as", "language", "split")
+        labels = ("emotion", "heard_as", "language", "split", "intensity")
+        given: dict[str, Any] = {name: cells[name].lower() for name in labels if name in cells}
         yield Recording(
             file.parent / cells["path"].replace("\\", "/"),
             cells.get("speaker", file.parent.name),
             cells["text"],
-            **{name: cells[name].lower() for name in labels if name in cells},
+            **given,
         )
 
 
@@ -106,6 +113,13 @@ def _unquote(cell: str) -> str:
     inner = cell[1:-1]
     whole = len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inner.replace('""', "")
     return inner.replace('""', '"') if whole else cell
+
+
+def _taught(root: Path) -> Iterator[Recording]:
+    for path in lessons_in(root):
+        if (audio := audio_of(path)).is_file():
+            lesson = Lesson.read(path)
+            yield Recording(audio, lesson.voice, lesson.text, split=lesson.split, lesson=path)
 
 
 def _ljspeech(root: Path) -> Iterator[Recording]:

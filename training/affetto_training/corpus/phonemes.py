@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
 
-from affetto_server.text import BLANK, END, MARKS, START, Phonemizer
+from affetto_server.text import BLANK, END, MARKS, RISE, START, Phonemizer
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.layouts import Recording
 
 ID = {symbol: ids[0] for symbol, ids in DEFAULT_PHONEME_ID_MAP.items() if len(symbol) == 1}
+ID[RISE] = ID.pop("\N{UPWARDS ARROW}")
 PAUSES = [ID[symbol] for symbol in f" {START}{END}{MARKS}"]
 """Tokens that stand for silence, of any length or none."""
 STRESSES = [ID["\N{MODIFIER LETTER VERTICAL LINE}"], ID["\N{MODIFIER LETTER LOW VERTICAL LINE}"]]
@@ -29,7 +30,7 @@ def phoneme_ids(seen: Iterable[int]) -> dict[str, tuple[int, ...]]:
 
 
 @cache
-def _phonemizer(language: str) -> Phonemizer:
+def phonemizer(language: str) -> Phonemizer:
     return Phonemizer(espeak_voice(language), phoneme_ids(ID.values()))
 
 
@@ -39,7 +40,7 @@ def transcribe(recordings: Sequence[Recording]) -> list[NDArray[np.int64]]:
         # espeak spells out short words in capitals, which is how LibriSpeech writes them all.
         text = recording.text.lower() if recording.text.isupper() else recording.text
         try:
-            segments = _phonemizer(recording.language).segments(text + "." * text[-1].isalnum())
+            segments = phonemizer(recording.language).segments(text + "." * text[-1].isalnum())
         except (InvalidArgumentError, RuntimeError) as error:
             raise InvalidArgumentError(
                 f"cannot read the text of {recording.path} as {recording.language!r}: {error}"

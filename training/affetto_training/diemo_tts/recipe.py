@@ -9,12 +9,14 @@ from torch import Tensor
 
 from affetto_models.diemo_tts.model import DiemoTts, EmotionEncoder
 from affetto_spec.errors import InvalidArgumentError
+from affetto_training.corpus.voices import balanced
 from affetto_training.diemo_tts.attributes import predict_attributes
 from affetto_training.diemo_tts.clusters import cluster_emotions
 from affetto_training.diemo_tts.dino import fit_emotion_encoder
-from affetto_training.diemo_tts.sharpening import sharpen, spread_means, temper
-from affetto_training.directions import DIEMO_TTS
+from affetto_training.diemo_tts.sharpening import mixture_of, on_arc, sharpen, spread_means
+from affetto_training.directions import SPEECH
 from affetto_training.ear import train_ear
+from affetto_training.fastspeech.acting import survey_acting
 from affetto_training.fastspeech.batches import Batch
 from affetto_training.fastspeech.coaching import Coach, Part
 from affetto_training.fastspeech.examples import Corpus
@@ -25,7 +27,7 @@ from affetto_training.trainer import Losses, Trainer
 log = logging.getLogger(__name__)
 
 EMBEDDED_FRAMES, EMBEDDING_BATCH = 192, 32
-STRENGTH, MAX_BLUR = 0.9, 0.4
+MAX_BLUR = 0.4
 
 
 def _cluster(corpus: Corpus) -> tuple[Tensor, Tensor]:
@@ -40,20 +42,22 @@ def _cluster(corpus: Corpus) -> tuple[Tensor, Tensor]:
 
 @torch.no_grad()
 def _embed(trainer: Trainer, encoder: EmotionEncoder, corpus: Corpus) -> Tensor:
-    """E_emo of each example, from a fixed crop at its start."""
-    frames, parts = np.arange(EMBEDDED_FRAMES), []
-    for first in range(0, len(corpus.examples), EMBEDDING_BATCH):
-        examples = corpus.examples[first : first + EMBEDDING_BATCH]
+    """E_emo of each acted example, from a fixed crop at its start, and 0 for the others."""
+    frames = np.arange(EMBEDDED_FRAMES)
+    embeddings = torch.zeros(len(corpus.examples), encoder.out.out_features)
+    acted = [i for i, example in enumerate(corpus.examples) if example.speaker in corpus.actors]
+    for first in range(0, len(acted), EMBEDDING_BATCH):
+        examples = [corpus.examples[i] for i in acted[first : first + EMBEDDING_BATCH]]
         mel = np.stack([example.mel(frames) for example in examples])
         mask = np.stack([frames < example.counts.sum() for example in examples])[..., None]
         with trainer.autocast():
             inputs = (torch.tensor(x, device=trainer.device).float() for x in (mel, mask))
-            parts.append(encoder(*inputs).cpu())
-    return torch.cat(parts)
+            embeddings[acted[first : first + EMBEDDING_BATCH]] = encoder(*inputs).cpu()
+    return embeddings
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    corpus, config = start(job, trainer, DIEMO_TTS)
+    corpus, config = start(job, trainer, SPEECH, "encoder")
     if not corpus.actors:
         raise InvalidArgumentError(
             "diemo_tts needs emotional recordings; add a --corpus such as CREMA-D or ESD"
@@ -61,38 +65,39 @@ def train(job: Job, trainer: Trainer) -> None:
     model = DiemoTts(config)
     initialise(model.backbone, corpus, job.init)
     model.to(trainer.device)
-    clusters, attributes = (x.numpy() for x in trainer.cached("clusters", lambda: _cluster(corpus)))
-    encoder = model.emotion_encoder
-    fit_emotion_encoder(trainer, 0.08, encoder, corpus, clusters, attributes)
+    encoder, acting = model.emotion_encoder, survey_acting(corpus)
+    if job.encoder:
+        encoder.load_state_dict(DiemoTts.load(job.encoder).emotion_encoder.state_dict())
+    else:
+        clusters, attributes = trainer.cached("clusters", lambda: _cluster(corpus))
+        fit_emotion_encoder(trainer, 0.1, encoder, corpus, clusters.numpy(), attributes.numpy())
     distilled = trainer.cached("distilled", lambda: _embed(trainer, encoder, corpus))
-    model.emotion_prototypes.copy_(spread_means(corpus, distilled))
-    sharpen(trainer, 0.04, model, corpus, distilled)
-    embeddings = trainer.cached("sharpened", lambda: _embed(trainer, encoder, corpus))
-    convincing = torch.tensor([example.convincing for example in corpus.examples])
-    labels = torch.tensor([example.emotion for example in corpus.examples])
+    axes = spread_means(corpus, distilled).to(trainer.device)
+    sharpen(trainer, 0.25 if job.encoder else 0.15, encoder, corpus, axes, acting.strengths)
+    named = torch.arange(len(axes), device=trainer.device)
+    model.emotion_prototypes.copy_(on_arc(axes, named, (named > 0).float()))
+    heard = trainer.cached("sharpened", lambda: _embed(trainer, encoder, corpus))
+    acts = torch.tensor([example.speaker in corpus.actors for example in corpus.examples])
+    embeddings = heard.where(acts[:, None], axes[0].cpu()).to(trainer.device)
 
     def embedded(batch: Batch, _: Tensor) -> tuple[Tensor, Losses]:
-        return model.condition(embeddings[batch.indices].to(trainer.device)), {}
+        return model.condition(embeddings[batch.indices]), {}
 
-    acts = torch.tensor([example.speaker in corpus.actors for example in corpus.examples])
-    members = (labels == torch.arange(len(model.emotion_prototypes))[:, None]) * acts
-    chances = members * (convincing + 1e-3)
-    chances = (chances / chances.sum(dim=1, keepdim=True).clamp(min=1e-6)).sum(dim=0)
+    labels = torch.tensor([example.emotion for example in corpus.examples])
+    chances = balanced(acts.float(), labels, [1.0] * len(axes)).nan_to_num()
 
     def cast(rows: int) -> Part:
-        drawn = torch.multinomial(chances, rows, replacement=True)
+        drawn = embeddings[torch.multinomial(chances, rows, replacement=True)]
         # The encoder knows these recordings. A stranger's will have some of another emotion.
-        blurred = embeddings[drawn].lerp(embeddings[drawn.roll(1)], MAX_BLUR * torch.rand(rows, 1))
-        condition = model.condition(torch.nn.functional.normalize(blurred).to(trainer.device))
-        emotion = labels[drawn].to(trainer.device)
-        return Part(condition, emotion, STRENGTH * (emotion > 0))
+        blur = MAX_BLUR * torch.rand_like(drawn[:, :1]).square()
+        blurred = torch.nn.functional.normalize(drawn.lerp(drawn.roll(1, 0), blur))
+        return Part(model.condition(blurred), mixture_of(axes, blurred))
 
+    coach = Coach(train_ear(trainer, 0.1, corpus), model.backbone, acting.changes, cast)
     fit = partial(
         fit_backbone, trainer, corpus=corpus, backbone=model.backbone, emotion_of=embedded
     )
-    fit("speech", 0.18, 1.2e-3)
-    fit("adversarial", 0.08, 4e-4, adversarial=True)
-    coach = Coach(train_ear(trainer, 0.07, corpus), model.backbone, cast)
-    fit("coached", 0.55, 9e-4, adversarial=True, coach=coach)
-    temper(model, corpus, embeddings)
+    if not job.init:
+        fit("speech", 0.4, 1.5e-3)
+    fit("coached", 0.65 if job.init else 0.25, 3e-4, adversarial=True, coach=coach)
     model.save(job.checkpoint)

@@ -1,25 +1,26 @@
 """A second phase for the emotion encoder, which uses the corpus's labels.
 
 Self-distillation leaves the quiet emotions close together, and a stranger's recording between them.
-So their means are moved apart, and each recording's embedding is drawn most of the way to its own.
+So their means are moved to right angles. Each recording's embedding is then drawn to the arc from
+neutral to its emotion, and lies the further along it the more strongly it was acted.
 """
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, normalize, one_hot
+from torch.nn.functional import cross_entropy, normalize, pad
 
-from affetto_models.diemo_tts.model import DiemoTts
+from affetto_models.diemo_tts.model import EmotionEncoder
 from affetto_training.diemo_tts.dino import MAX_FORMANT_SHIFT, MAX_TILT, perturb_formants
 from affetto_training.fastspeech.examples import Corpus, Floats
 from affetto_training.muon import muon
 from affetto_training.trainer import Losses, Trainer, descend
 
 BATCH, FRAMES, SERVED_CUT_SHARE = 48, 128, 0.7
-OWN_SHARE, UNCONVINCING_WEIGHT, READER_WEIGHT, MIXED_SHARE = 0.15, 0.12, 0.04, 0.4
-TEMPERATURE, LABEL_WEIGHT = 1 / 6, 1.0
-# Of the largest: emotions that the encoder has not told apart are not forced apart.
-LEAST_SINGULAR_VALUE = 0.1
+UNCONVINCING_WEIGHT, READER_WEIGHT, MIXED_SHARE = 0.3, 0.04, 0.3
+USUAL_ANGLE = 0.85
+"""Radians from neutral at a strength of 1. The strongest acting reaches about a right angle."""
+TEMPERATURE, LABEL_WEIGHT, STRENGTH_WEIGHT = 1 / 8, 0.4, 0.5
 
 
 def _means(corpus: Corpus, embeddings: Tensor) -> Tensor:
@@ -35,12 +36,30 @@ def spread_means(corpus: Corpus, embeddings: Tensor) -> Tensor:
     return normalize(left @ right)
 
 
+def on_arc(axes: Tensor, labels: Tensor, strengths: Tensor) -> Tensor:
+    """The embeddings that stand for these emotions at these strengths. Neutral's must be 0."""
+    angle = USUAL_ANGLE * strengths[:, None]
+    return angle.cos() * axes[0] + angle.sin() * axes[labels]
+
+
+def mixture_of(axes: Tensor, embeddings: Tensor) -> Tensor:
+    """The inverse of `on_arc`, for any embedding: `(rows, emotions)` of strengths."""
+    neutral, others = (embeddings @ axes.T).split([1, len(axes) - 1], dim=1)
+    strength = torch.atan2(others.relu().norm(dim=1, keepdim=True), neutral) / USUAL_ANGLE
+    return pad(strength * normalize(others.relu().square(), p=1), (1, 0))
+
+
 def sharpen(
-    trainer: Trainer, share: float, model: DiemoTts, corpus: Corpus, embeddings: Tensor
+    trainer: Trainer,
+    share: float,
+    encoder: EmotionEncoder,
+    corpus: Corpus,
+    axes: Tensor,
+    strengths: Tensor,
 ) -> None:
-    encoder, means, examples = model.emotion_encoder, model.emotion_prototypes, corpus.examples
+    examples = corpus.examples
     labels = torch.tensor([example.emotion for example in examples])
-    targets = normalize(means.cpu()[labels].lerp(embeddings, OWN_SHARE)).to(trainer.device)
+    targets = on_arc(axes.cpu(), labels, strengths).to(trainer.device)
     weights = torch.tensor(
         [
             (1.0 if e.convincing else UNCONVINCING_WEIGHT)
@@ -49,7 +68,7 @@ def sharpen(
         ]
     )
     weights /= torch.bincount(labels, weights)[labels] ** 0.7
-    optimisers = muon(encoder, 3e-3)
+    optimisers = muon(encoder, 2e-3)
 
     def crop(index: int, random: np.random.Generator) -> tuple[Floats, Floats]:
         cut = examples[index].cuts[random.random() < SERVED_CUT_SHARE]
@@ -67,25 +86,16 @@ def sharpen(
         blend = MIXED_SHARE * torch.rand_like(mel[:, :1, :1]).square()
         with trainer.autocast():
             heard = encoder(mel.lerp(mel.roll(1, 0), blend), mask)
-        labelled = one_hot(labels[drawn], len(means)).to(means)
-        shares = labelled.lerp(labelled.roll(1, 0), blend[:, 0])
+        wanted = normalize(targets[drawn].lerp(targets[drawn].roll(1, 0), blend[:, 0]))
+        logits, wanted_logits = (x @ axes.T / TEMPERATURE for x in (heard, wanted))
+        angles = [(x @ axes[0]).clamp(-0.99, 0.99).acos() for x in (heard, wanted)]
         losses = {
-            "distance": (heard - targets[drawn]).norm(dim=1).mean(),
-            "label": cross_entropy(heard @ means.T / TEMPERATURE, shares),
+            "distance": (heard - wanted).norm(dim=1).mean(),
+            "label": cross_entropy(logits, wanted_logits.softmax(dim=1)),
+            "strength": (angles[0] - angles[1]).abs().mean(),
         }
-        descend(optimisers, losses["distance"] + LABEL_WEIGHT * losses["label"])
+        weighted = LABEL_WEIGHT * losses["label"] + STRENGTH_WEIGHT * losses["strength"]
+        descend(optimisers, losses["distance"] + weighted)
         return losses
 
     trainer.fit("sharpening", share, [encoder], optimisers, step)
-
-
-@torch.no_grad()
-def temper(model: DiemoTts, corpus: Corpus, embeddings: Tensor) -> None:
-    """Makes a named emotion, and a typical recording of it, both give its served share."""
-    prototypes = model.emotion_prototypes
-    shares = prototypes.new_tensor([[corpus.direction(k).served] for k in range(len(prototypes))])
-    prototypes.copy_(normalize(prototypes[:1].lerp(prototypes, shares)))
-    means = _means(corpus, embeddings).to(prototypes)
-    change = torch.linalg.pinv(means, rtol=LEAST_SINGULAR_VALUE) @ (prototypes - means)
-    for parameter in model.emotion_encoder.out.parameters():
-        parameter.add_(change.T @ parameter)

@@ -4,7 +4,7 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import mse_loss
+from torch.nn.functional import mse_loss, one_hot
 
 from affetto_models.diff_emotion_vc.diffusion import RESIDUAL_SCALE
 from affetto_models.diff_emotion_vc.model import NUANCE, DiffEmotionVc
@@ -79,6 +79,5 @@ class Objective:
         fused = model.fuse(content, emotion, lengths, voice)
         _, draft = model.drafter(fused, log_f0.detach().exp(), speech.mask)
         mel = draft + self._ear.mean_mel[speech.speaker, None] + missed
-        return self._ear.critique(
-            speech, mel, log_f0, labels, STRENGTH * (labels > 0), outright=True
-        )
+        mixture = STRENGTH * one_hot(labels, len(self._ear.shifts)) * (labels > 0)[:, None]
+        return self._ear.critique(speech, mel, log_f0, mixture, outright=True)

@@ -13,12 +13,11 @@ from torch import Tensor
 
 from affetto_models.catalogue import bundled
 from affetto_models.emoq_tts.model import EmoqTts
-from affetto_models.fastspeech.backbone import Backbone, Variances
+from affetto_models.fastspeech.backbone import Backbone
 from affetto_models.fastspeech.config import BackboneConfig
-from affetto_spec.arrays import excerpt, mask
-from affetto_spec.mel_tts import timing
 from affetto_training.fastspeech.examples import Corpus, Example
 from affetto_training.fastspeech.fitting import fit_backbone, initialise
+from affetto_training.fastspeech.resynthesis import say_again
 from affetto_training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -41,31 +40,10 @@ def retell(trainer: Trainer, corpus: Corpus) -> list[Tensor]:
             trainer, "teacher", NEW_VOICE_SHARE, 1e-3, corpus, backbone, lambda *_: (neutral, {})
         )
 
-    @torch.no_grad()
     def say(example: Example) -> Tensor:
-        # Rounding lengths up spares the matrix library a new plan for every recording.
-        tokens, total = (0, -(-len(example.ids) // 32) * 32), int(example.counts.sum())
-        frames = -backbone.reach_frames, -(-total // 64) * 64 + backbone.reach_frames
-        shifts = np.exp(corpus.mean_log_f0[speakers] - corpus.mean_log_f0[example.speaker])
-        ids, token_mask, pitch, energy, owner, clock, frame_mask = (
-            torch.from_numpy(array).to(trainer.device).expand(len(speakers), *array.shape)
-            for array in (
-                excerpt(example.ids, *tokens),
-                mask(len(example.ids), *tokens)[:, None],
-                excerpt(example.pitch, *tokens),
-                excerpt(example.energy, *tokens),
-                excerpt(np.arange(len(example.ids)).repeat(example.counts), *frames),
-                excerpt(timing(example.counts), *frames),
-                mask(total, *frames)[:, None],
-            )
-        )
-        f0_hz = neutral.new_tensor(np.outer(shifts, example.f0_hz(np.arange(*frames))))
-        voices = ids.new_tensor(speakers)
+        ratios = np.exp(corpus.mean_log_f0[speakers] - corpus.mean_log_f0[example.speaker])
         with trainer.autocast():
-            text, given = backbone.encode(ids[:1], token_mask[:1]), Variances(pitch, energy, energy)
-            hidden, _ = backbone.adapt(text, token_mask, voices, neutral, given)
-            mel = backbone.decode(hidden[:, owner[0]], clock, f0_hz, frame_mask, voices)
-        return mel[:, :total].transpose(0, 1).half().cpu()
+            return say_again(backbone, example, speakers, ratios).transpose(0, 1).half().cpu()
 
     def say_all() -> Tensor:
         log.info("saying %d recordings in each voice", len(corpus.examples))

@@ -11,9 +11,10 @@ from affetto_models.emoq_tts.model import EmoqConfig, EmoqTts
 from affetto_models.emoq_tts.reference import ReferenceEncoder
 from affetto_models.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.errors import InvalidArgumentError
-from affetto_training.directions import EMOQ_TTS
+from affetto_training.directions import SPEECH
 from affetto_training.ear import train_ear
 from affetto_training.emoq_tts.intensity import embedding_table, intensities, whiten
+from affetto_training.fastspeech.acting import survey_acting
 from affetto_training.fastspeech.batches import TOKENS, UNCONVINCING_WEIGHT, Batch
 from affetto_training.fastspeech.coaching import Coach, Part
 from affetto_training.fastspeech.examples import Corpus, Example
@@ -23,9 +24,9 @@ from affetto_training.trainer import Losses, Trainer, masked_mean
 
 EMOTION_WEIGHT, PHONEME_WEIGHT, PROSODY_WEIGHT, INTENSITY_WEIGHT = 0.3, 0.05, 0.05, 0.3
 BLEND_FRAMES = 12
-# The top of the trained range is a shout, in which the voice is lost.
-SERVED_RANGE = 0.7
-WEAKEST, STRONGEST = 0.35, 1.25
+WEAKEST = 0.3
+"""The strength at an intensity of 0. An emotion's usual intensity has a strength of 1."""
+FEATURE_SHARES = (0.55, 0.03, 0.42)
 
 
 class Features:
@@ -58,7 +59,7 @@ class Features:
         losses = {
             "emotion": EMOTION_WEIGHT * masked_mean(emotion, acted),
             "phoneme": PHONEME_WEIGHT * masked_mean(phoneme, heard),
-            "prosody": PROSODY_WEIGHT * masked_mean(pitch.square() + energy.square(), heard),
+            "auxiliary": PROSODY_WEIGHT * masked_mean(pitch.square() + energy.square(), heard),
         }
         mean = embeddings.sum(dim=1, keepdim=True) / heard.sum(dim=1).clamp(min=1)[:, None, None]
         return embeddings + mean * (1 - heard[..., None]), losses
@@ -112,14 +113,21 @@ def _quantise(corpus: Corpus, features: Features, levels: int) -> tuple[Tensor, 
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    corpus, shared = start(job, trainer, EMOQ_TTS)
+    corpus, shared = start(job, trainer, SPEECH)
     model = EmoqTts(EmoqConfig(**dict(shared)))
     backbone, renderer = model.backbone, model.emotion_renderer
     initialise(backbone, corpus, job.init)
     model.to(trainer.device)
     features = Features(corpus, model.config, trainer.device)
-    fit_backbone(
-        trainer, "features", 0.1, 2e-3, corpus, backbone, features.of_batch, [features.encoder]
+    fit = partial(fit_backbone, trainer, corpus=corpus, backbone=backbone)
+    helpers = [features.encoder]
+    fit(
+        "features",
+        0.16,
+        1.5e-3,
+        emotion_of=features.of_batch,
+        helpers=helpers,
+        shares=FEATURE_SHARES,
     )
     table, scalars = trainer.cached(
         "intensities", lambda: _quantise(corpus, features, model.config.levels)
@@ -136,19 +144,22 @@ def train(job: Job, trainer: Trainer) -> None:
         loss = masked_mean(error.abs(), batch.token_mask[..., 0] * counted[:, None])
         return renderer(batch.emotion, intensity), {"intensity": INTENSITY_WEIGHT * loss}
 
-    def cast(rows: int) -> Part:
-        emotion = torch.randint(len(table), (rows,), device=trainer.device)
-        intensity = torch.rand(rows, device=trainer.device)
-        strength = (WEAKEST + (STRONGEST - WEAKEST) * intensity) * (emotion > 0)
-        return Part(renderer(emotion, intensity[:, None] * SERVED_RANGE), emotion, strength)
+    usual = torch.ones(len(table), device=trainer.device)
+    for k in range(1, len(table)):
+        own = [x for x, e in zip(scalars, corpus.examples, strict=True) if e.emotion == k]
+        usual[k] = torch.cat(own).median().clamp(min=0.3)
 
-    fit = partial(fit_backbone, trainer, corpus=corpus, backbone=backbone, emotion_of=rendered)
-    fit("quantised", 0.51, 1.5e-3, helpers=[renderer])
-    fit("adversarial", 0.16, 4e-4, helpers=[renderer], adversarial=True)
+    def cast(rows: int) -> Part:
+        emotion = torch.randint(1, len(table), (rows,), device=trainer.device)
+        intensity = torch.rand(rows, 1, device=trainer.device)
+        strength = WEAKEST + (1 - WEAKEST) * intensity / usual[emotion, None]
+        return Part(renderer(emotion, intensity), one_hot(emotion, len(table)) * strength)
+
+    fit = partial(fit, emotion_of=rendered, helpers=[renderer])
+    fit("quantised", 0.39, 1.2e-3)
+    coach = None
     if corpus.actors:
-        coach = Coach(train_ear(trainer, 0.03, corpus), backbone, cast)
-        fit("coached", 0.2, 7e-4, helpers=[renderer], adversarial=True, coach=coach)
-    renderer.table.copy_(renderer.table[:, :1].lerp(renderer.table, SERVED_RANGE))
-    for emotion, rows in enumerate(renderer.table):
-        rows *= corpus.direction(emotion).served
+        changes = survey_acting(corpus).changes
+        coach = Coach(train_ear(trainer, 0.05, corpus), backbone, changes, cast)
+    fit("coached", 0.4, 5e-4, adversarial=True, coach=coach)
     model.save(job.checkpoint)

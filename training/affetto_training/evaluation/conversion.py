@@ -53,8 +53,7 @@ def score_voice_conversion(client: Client, corpus: Path, judges: Judges) -> dict
         log.info("Scoring %s", name)
         heard = [speakers.embed(clip) for clip in clips]
         rows[name] = {
-            "wer_percent": judges.wer_percent([source.text for source in sources], clips),
-            "dnsmos_p808": judges.mos(clips),
+            **judges.scores([source.text for source in sources], clips),
             "like_target": speakers.likeness(heard, voices),
             "like_source": speakers.likeness(heard, [source.speaker for source in sources]),
         }

@@ -26,8 +26,7 @@ def score_emotion_conversion(client: Client, corpus: Path, judges: Judges) -> di
     def row(clips: list[Audio], **names: list[str]) -> dict[str, float]:
         heard = [speakers.embed(clip) for clip in clips]
         return {
-            "wer_percent": judges.wer_percent(texts, clips),
-            "dnsmos_p808": judges.mos(clips),
+            **judges.scores(texts, clips),
             **{f"like_{kind}": speakers.likeness(heard, who) for kind, who in names.items()},
         }
 

@@ -41,10 +41,10 @@ def load(recording: Recording) -> Audio:
 
 
 class EmotionJudge:
-    """Gives two verdicts: on the clip alone, and on the clip beside its speaker's others.
+    """Gives two verdicts: on the clip alone, and on how it differs from its speaker's neutral.
 
-    The second subtracts the speaker's mean over the four emotions. A probe that has heard one room
-    otherwise takes a new microphone or voice for an emotion.
+    A probe that has heard one room takes a new microphone or voice for an emotion. The second
+    verdict is free of that, but flatters synthetic speech, which varies little within an emotion.
     """
 
     def __init__(self, judges: Judges, recordings: Sequence[Recording]) -> None:
@@ -55,19 +55,23 @@ class EmotionJudge:
         features, labels = self._of_recordings(chosen), [r.emotion for r in chosen]
         self._probes = [
             make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=500)).fit(x, labels)
-            for x in (features, _centred(features, [r.speaker for r in chosen]))
+            for x in (features, _from_neutral(features, [r.speaker for r in chosen], labels))
         ]
 
-    def hear(self, clips: Sequence[Audio], speakers: Sequence[str]) -> list[NDArray[np.str_]]:
-        """Each speaker should have about as many clips of each emotion."""
-        return self._verdicts(np.stack([self._features(clip) for clip in clips]), speakers)
+    def hear(
+        self, clips: Sequence[Audio], speakers: Sequence[str], intended: Sequence[str]
+    ) -> list[NDArray[np.str_]]:
+        return self._verdicts(np.stack([self._features(x) for x in clips]), speakers, intended)
 
     def score(self, recordings: Sequence[Recording]) -> dict[str, float]:
-        verdicts = self._verdicts(self._of_recordings(recordings), [r.speaker for r in recordings])
-        return accuracy(verdicts, [recording.emotion for recording in recordings])
+        speakers, intended = [r.speaker for r in recordings], [r.emotion for r in recordings]
+        verdicts = self._verdicts(self._of_recordings(recordings), speakers, intended)
+        return accuracy(verdicts, intended)
 
-    def _verdicts(self, features: Features, speakers: Sequence[str]) -> list[NDArray[np.str_]]:
-        views = features, _centred(features, speakers)
+    def _verdicts(
+        self, features: Features, speakers: Sequence[str], intended: Sequence[str]
+    ) -> list[NDArray[np.str_]]:
+        views = features, _from_neutral(features, speakers, intended)
         return [probe.predict(x) for probe, x in zip(self._probes, views, strict=True)]
 
     def _of_recordings(self, recordings: Sequence[Recording]) -> Features:
@@ -116,33 +120,40 @@ def judge_takes(
     speakers: Sequence[str],
     rows: Mapping[str, dict[str, float]],
     originals: Sequence[Audio] = (),
+    voices_own: Sequence[Recording] = (),
 ) -> dict[str, Any]:
     """Adds its score to each emotion's row, and returns it overall and on real recordings."""
     pool, count = acted(list_corpus(corpus)), len(speakers)
     judge = EmotionJudge(judges, [r for r in pool if r.language == "en"])
     names, intended = [*speakers] * len(EMOTIONS), [e for e in EMOTIONS for _ in speakers]
-    verdicts = judge.hear([clip for emotion in EMOTIONS for clip in takes[emotion]], names)
+    verdicts = judge.hear(
+        [clip for emotion in EMOTIONS for clip in takes[emotion]], names, intended
+    )
     for i, emotion in enumerate(EMOTIONS):
         own = [verdict[i * count : (i + 1) * count] for verdict in verdicts]
         rows[emotion].update(accuracy(own, [emotion] * count))
     report = {"judge": accuracy(verdicts, intended)}
     if originals:
-        unchanged = [np.tile(verdict, len(EMOTIONS)) for verdict in judge.hear(originals, speakers)]
+        heard = judge.hear(originals, speakers, [NEUTRAL] * count)
+        unchanged = [np.tile(verdict, len(EMOTIONS)) for verdict in heard]
         report["judge_on_unconverted_sources"] = accuracy(unchanged, intended)
     real = {
         "judge_on_unseen_actors": acted(list_corpus(corpus, "test")),
         "judge_on_another_language": [r for r in pool if r.language != "en"],
+        "judge_on_the_voices_own_recordings": list(voices_own),
     }
     return report | {name: judge.score(some) for name, some in real.items() if some}
 
 
 def accuracy(verdicts: Sequence[NDArray[np.str_]], intended: Sequence[str]) -> dict[str, float]:
     alone, beside = (100 * float(np.mean(verdict == np.array(intended))) for verdict in verdicts)
-    return {"judge_percent": beside, "judge_alone_percent": alone}
+    return {"judge_percent": alone, "judge_against_neutral_percent": beside}
 
 
-def _centred(features: Features, speakers: Sequence[str]) -> Features:
-    names, centred = np.array(speakers), features.copy()
-    for speaker in set(speakers):
-        centred[names == speaker] -= features[names == speaker].mean(axis=0)
-    return centred
+def _from_neutral(features: Features, speakers: Sequence[str], labels: Sequence[str]) -> Features:
+    """Less the mean of the speaker's other neutral clips, or with none, of everyone's."""
+    names, neutral = np.array(speakers), np.array(labels) == NEUTRAL
+    others = neutral & ~np.eye(len(names), dtype=bool)
+    own = others & (names == names[:, None])
+    weights = np.where(own.any(axis=1, keepdims=True), own, others).astype(np.float32)
+    return np.asarray(features - weights @ features / weights.sum(axis=1, keepdims=True).clip(1))

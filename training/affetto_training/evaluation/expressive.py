@@ -5,18 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from scipy.signal import welch
+
 from affetto_client import Audio, Client
 from affetto_client.messages import ModelEntry
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.layouts import NEUTRAL, list_corpus
-from affetto_training.evaluation import prosody
+from affetto_training.evaluation import intonation, prosody
 from affetto_training.evaluation.emotion_judge import EMOTIONS, judge_takes, references_in
 from affetto_training.evaluation.judges import Judges
 from affetto_training.evaluation.similarity import Speakers
 
 log = logging.getLogger(__name__)
 
-SWEEP_SENTENCES = 9
+SWEEP_SENTENCES, NUANCE_TAKES = 9, 3
 
 
 def served(client: Client, model: str) -> ModelEntry:
@@ -25,18 +28,36 @@ def served(client: Client, model: str) -> ModelEntry:
     return entry
 
 
+def _share_above_8_khz_db(clips: Sequence[Audio]) -> float:
+    samples, rate = np.concatenate([clip.samples for clip in clips]), clips[0].sample_rate
+    hz, power = welch(samples, rate)
+    return float(10 * np.log10(power[hz > 8000].sum() / power.sum() + 1e-12))
+
+
 class ExpressiveEvaluation:
-    """Sentences take the voices in turn. Recordings of the test split are the yardsticks."""
+    """Sentences take the voices in turn. Recordings of the test splits are the yardsticks.
+
+    The first corpus has the actors, from whom the emotion judge learns.
+    """
 
     def __init__(
-        self, client: Client, model: str, sentences: Sequence[str], corpus: Path, judges: Judges
+        self,
+        client: Client,
+        model: str,
+        sentences: Sequence[str],
+        corpora: Sequence[Path],
+        voices: Sequence[str] | None,
+        judges: Judges,
     ) -> None:
         self._client, self._model, self._sentences, self._judges = client, model, sentences, judges
-        self._corpus, self._test = corpus, list_corpus(corpus, "test")
+        self._corpus = corpora[0]
+        self._test = [recording for corpus in corpora for recording in list_corpus(corpus, "test")]
         entry = served(client, model)
-        self._emotions = entry["emotions"]
-        self._voices = [entry["voices"][i % len(entry["voices"])] for i in range(len(sentences))]
+        self._emotions, self._cast = entry["emotions"], voices or entry["voices"]
+        self._voices = [self._cast[i % len(self._cast)] for i in range(len(sentences))]
         self._speakers = Speakers(self._test)
+        for voice in self._voices:
+            self._speakers.centroid(voice)  # Fails now, not after minutes, if it has no recordings.
 
     def report(self, by_reference: bool, figure: Path | None) -> dict[str, Any]:
         """With `by_reference`, each emotion comes from recordings of unseen speakers."""
@@ -52,17 +73,33 @@ class ExpressiveEvaluation:
             heard = [self._speakers.embed(clip) for clip in clips[emotion]]
             owners = {"voice": self._voices, "reference": [r.speaker for r in references]}
             rows[emotion] = {
-                "wer_percent": self._judges.wer_percent(self._sentences, clips[emotion]),
-                "dnsmos_p808": self._judges.mos(clips[emotion]),
+                **self._judges.scores(self._sentences, clips[emotion]),
+                "peak": max(float(np.abs(clip.samples).max()) for clip in clips[emotion]),
                 **prosody.against(clips[emotion], clips[NEUTRAL])._asdict(),
             } | {
                 f"like_{kind}": self._speakers.likeness(heard, names)
                 for kind, names in owners.items()
                 if names
             }
-        report: dict[str, Any] = {"rows": rows}
+        questions = [self._say(n, text) for n, text in enumerate(intonation.QUESTIONS * 2)]
+        report: dict[str, Any] = {
+            "rows": rows,
+            "distill_mos_by_voice": {
+                voice: self._judges.distill_mos(clips[NEUTRAL][i :: len(self._cast)])
+                for i, voice in enumerate(self._cast[: len(self._sentences)])
+            },
+            "above_8_khz_db": _share_above_8_khz_db(clips[NEUTRAL]),
+            "endings": intonation.endings(questions, self._statements(clips[NEUTRAL])),
+        }
+        if by_reference:
+            report["strong_over_mild"] = intonation.nuance(
+                lambda n, reference: self._say(n, reference=reference), self._test, NUANCE_TAKES
+            )
         if set(EMOTIONS) <= clips.keys():
-            report |= judge_takes(self._judges, self._corpus, clips, self._voices, rows)
+            own = [
+                r for v in self._cast for r in self._speakers.recordings(v) if r.emotion == NEUTRAL
+            ]
+            report |= judge_takes(self._judges, self._corpus, clips, self._voices, rows, (), own)
         if not by_reference:
             curves = prosody.sweep(
                 lambda e, x: self._speak([{"emotion": e, "intensity": x}] * SWEEP_SENTENCES),
@@ -78,8 +115,13 @@ class ExpressiveEvaluation:
         return report
 
     def _speak(self, options: Sequence[Any]) -> list[Audio]:
-        jobs = enumerate(zip(self._sentences, self._voices, options, strict=False))
-        return [
-            self._client.synthesize(text, model=self._model, voice=voice, seed=seed, **extra)
-            for seed, (text, voice, extra) in jobs
-        ]
+        return [self._say(n, **extra) for n, extra in enumerate(options[: len(self._sentences)])]
+
+    def _say(self, number: int, text: str = "", **options: Any) -> Audio:
+        text = text or self._sentences[number % len(self._sentences)]
+        voice = self._cast[number % len(self._cast)]
+        return self._client.synthesize(text, model=self._model, voice=voice, seed=number, **options)
+
+    def _statements(self, clips: Sequence[Audio]) -> list[Audio]:
+        pairs = zip(self._sentences, clips, strict=True)
+        return [clip for text, clip in pairs if not text.endswith("?")] or list(clips)

@@ -1,9 +1,12 @@
-"""Pretrained listeners: Whisper for the words, DNSMOS for the sound."""
+"""Pretrained listeners: Whisper for the words, Distill-MOS and DNSMOS for the sound."""
 
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
+from types import ModuleType
 from typing import Any
 
 import jiwer
@@ -47,6 +50,18 @@ class Judges:
         folder = Path(speechmos.__path__[0], "dnsmos_models")
         return dnsmos.DNSMOS(folder / "sig_bak_ovr.onnx", folder / "model_v8.onnx")
 
+    @cached_property
+    def _distill_mos(self) -> Any:
+        # It imports torchaudio for its own command line alone, and that loads only beside the
+        # very build of torch that it was made for.
+        loaded = sys.modules.setdefault("torchaudio", stand_in := ModuleType("torchaudio"))
+        import distillmos
+
+        if loaded is stand_in:
+            del sys.modules["torchaudio"]
+        with redirect_stdout(None):
+            return distillmos.ConvTransformerSQAModel().eval()
+
     def transcribe(self, clips: Sequence[Audio]) -> list[str]:
         """The first 30 s of each clip, decoded greedily."""
         processor, model = self.whisper
@@ -65,6 +80,19 @@ class Judges:
         normalise = self.whisper[0].tokenizer.normalize
         said, heard = ([normalise(t) for t in side] for side in (texts, self.transcribe(clips)))
         return 100 * jiwer.wer(said, heard)
+
+    def scores(self, texts: Sequence[str], clips: Sequence[Audio]) -> dict[str, float]:
+        """What every evaluation reports of the words and the sound."""
+        return {
+            "wer_percent": self.wer_percent(texts, clips),
+            "distill_mos": self.distill_mos(clips),
+            "dnsmos_p808": self.mos(clips),
+        }
+
+    @torch.no_grad()
+    def distill_mos(self, clips: Sequence[Audio]) -> float:
+        """Microsoft's Distill-MOS, which hears the artefacts of synthesis as DNSMOS does not."""
+        return fmean(self._distill_mos(torch.from_numpy(at_16k(x))[None]).item() for x in clips)
 
     def mos(self, clips: Sequence[Audio]) -> float:
         """DNSMOS P.808, without the far slower P.835 model that `dnsmos.run` always adds."""

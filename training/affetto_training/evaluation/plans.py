@@ -21,11 +21,18 @@ class Subject:
     connection: Mapping[str, Any]
     model: str
     sentences: Sequence[str]
-    corpus: Path | None
+    corpora: Sequence[Path]
+    voices: Sequence[str] | None
     figure: Path | None
 
 
 Plan = Callable[[Subject, Judges], dict[str, Any]]
+
+
+def _only(corpora: Sequence[Path]) -> Path:
+    if len(corpora) > 1:
+        raise InvalidArgumentError("this evaluation takes one --corpus")
+    return corpora[0]
 
 
 def _plain(subject: Subject, judges: Judges) -> dict[str, Any]:
@@ -39,30 +46,29 @@ def _plain(subject: Subject, judges: Judges) -> dict[str, Any]:
 
 
 def _expressive(by_reference: bool, subject: Subject, judges: Judges) -> dict[str, Any]:
-    assert subject.corpus
     with Client(**subject.connection) as client:
-        run = ExpressiveEvaluation(client, subject.model, subject.sentences, subject.corpus, judges)
+        run = ExpressiveEvaluation(
+            client, subject.model, subject.sentences, subject.corpora, subject.voices, judges
+        )
         return run.report(by_reference, subject.figure)
 
 
 def _vocoder(subject: Subject, judges: Judges) -> dict[str, Any]:
-    assert subject.corpus
-    return score_vocoder(subject.connection, subject.corpus, judges)
+    return score_vocoder(subject.connection, _only(subject.corpora), judges)
 
 
 def _conversion(
     score: Callable[[Client, Path, Judges], dict[str, Any]], subject: Subject, judges: Judges
 ) -> dict[str, Any]:
-    assert subject.corpus
     with Client(**subject.connection) as client:
-        return score(client, subject.corpus, judges)
+        return score(client, _only(subject.corpora), judges)
 
 
-_TEXT = {"sentences", "piper"}
+_TEXT = {"sentences", "piper", "kokoro", "samples"}
 _PLANS: dict[str, tuple[Plan, set[str]]] = {
     "dets": (_plain, _TEXT),
-    "emoq_tts": (partial(_expressive, False), {*_TEXT, "corpus", "figure"}),
-    "diemo_tts": (partial(_expressive, True), {*_TEXT, "corpus"}),
+    "emoq_tts": (partial(_expressive, False), {*_TEXT, "corpus", "voices", "figure"}),
+    "diemo_tts": (partial(_expressive, True), {*_TEXT, "corpus", "voices"}),
     "dualvc": (partial(_conversion, score_voice_conversion), {"corpus"}),
     "diff_emotion_vc": (partial(_conversion, score_emotion_conversion), {"corpus"}),
     "hifigan": (_vocoder, {"corpus"}),

@@ -37,9 +37,11 @@ class Speakers:
         pairs = zip(embeddings, names, strict=True)
         return fmean(float(embedding @ self.centroid(name)) for embedding, name in pairs)
 
+    def recordings(self, name: str) -> list[Recording]:
+        return [r for r in self._recordings if name in (r.speaker, r.speaker.rpartition("_")[2])]
+
     def _centroid(self, name: str) -> Tensor:
-        own = [r for r in self._recordings if name in (r.speaker, r.speaker.rpartition("_")[2])]
-        if not own:
-            raise InvalidArgumentError(f"the corpus's test split has no recording of {name}")
+        if not (own := self.recordings(name)):
+            raise InvalidArgumentError(f"no --corpus has a recording of {name} in its test split")
         chosen = random.Random(0).sample(own, min(len(own), CENTROID_CLIPS))
         return normalize(torch.stack([self.embed(load(r)) for r in chosen]).mean(dim=0), dim=0)

@@ -12,14 +12,14 @@ Speak = Callable[[str, int], Audio]
 VARIETY_SENTENCES, VARIETY_SEEDS = 8, 10
 
 
-def score_speech(speak: Speak, sentences: Sequence[str], judges: Judges) -> dict[str, float]:
+def score_speech(
+    speak: Speak, sentences: Sequence[str], judges: Judges, seeded: bool = True
+) -> dict[str, float]:
     clips = [speak(sentence, seed) for seed, sentence in enumerate(sentences)]
     return {
-        "wer_percent": judges.wer_percent(sentences, clips),
-        "dnsmos_p808": judges.mos(clips),
+        **judges.scores(sentences, clips),
         "mean_seconds": fmean(clip.seconds for clip in clips),
-        "length_spread_percent": _length_spread_percent(speak, sentences),
-    }
+    } | ({"length_spread_percent": _length_spread_percent(speak, sentences)} if seeded else {})
 
 
 def _length_spread_percent(speak: Speak, sentences: Sequence[str]) -> float:

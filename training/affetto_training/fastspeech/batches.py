@@ -18,7 +18,7 @@ from affetto_training.fastspeech.examples import Corpus, Example
 TOKENS, FRAMES = 64, 112
 # Voices give the sound, other readers the words, and actors the emotions.
 VOICES, READERS, ACTORS = range(3)
-SHARES = (0.5, 0.15, 0.35)
+SHARES = (0.74, 0.05, 0.21)
 UNCONVINCING_WEIGHT = 0.15
 
 
@@ -51,6 +51,8 @@ class Batch:
     excess_height: Tensor
     """The part of an acted recording's rise in pitch that models do not learn."""
     stretch: Tensor
+    natural: Tensor
+    """1 where pitch and timing are the speaker's own."""
     energy: Tensor
     # From here on, frames; these include the decoder's context at both ends.
     owner: Tensor
@@ -104,12 +106,16 @@ class Batches:
             max(len(e.ids) / TOKENS, 1) * (1.0 if e.convincing else UNCONVINCING_WEIGHT)
             for e in corpus.examples
         ]
-        self._weights = balanced(torch.tensor(weights), torch.tensor(self.groups), shares)
+        # Each voice is drawn as often as any other, however little there is of it.
+        speakers = torch.tensor([example.speaker for example in corpus.examples])
+        groups, each = torch.tensor(self.groups), torch.tensor(weights)
+        even = balanced(each, speakers, [1.0] * len(corpus.inventory.speakers))
+        self._weights = balanced(even.where(groups == VOICES, each), groups, shares)
 
     def draw(self, size: int) -> Batch:
-        """Rows of the voices come first."""
+        """Rows of the voices come first, and of those the natural ones."""
         drawn = torch.multinomial(self._weights, size, replacement=True).tolist()
-        indices = sorted(drawn, key=self.groups.__getitem__)
+        indices = sorted(drawn, key=lambda i: (self.groups[i], self._examples[i].varied))
         examples = [self._examples[index] for index in indices]
         firsts = [excerpt_start(len(example.ids), TOKENS) for example in examples]
         columns = zip(*map(self._cut, examples, firsts), strict=True)
@@ -134,6 +140,7 @@ class Batches:
             excerpt(example.pitch, *tokens),
             np.full((1, 1), (1 - direction.height) * rise, np.float32),
             np.full((1, 1), direction.stretch, np.float32),
+            np.full((1, 1), not example.varied, np.float32),
             excerpt(example.energy, *tokens),
             excerpt(np.arange(TOKENS).repeat(counts), *frames),
             excerpt(timing(counts), *frames),

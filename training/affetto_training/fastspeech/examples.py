@@ -19,6 +19,7 @@ from affetto_spec.mel_tts import knot_positions
 from affetto_training.corpus.alignment import Integers, align
 from affetto_training.corpus.features import Clip, load_clips
 from affetto_training.corpus.layouts import NEUTRAL, Recording
+from affetto_training.corpus.lessons import Lesson
 from affetto_training.corpus.phonemes import ID, PAUSES, espeak_voice, phoneme_ids, transcribe
 from affetto_training.corpus.voices import choose_voices
 from affetto_training.directions import Direction, Directions
@@ -45,6 +46,8 @@ class Example:
     log_gain: float
     pitch: Floats
     energy: Floats
+    varied: bool
+    """Whether the teacher moved its pitch and tempo, which are then not the voice's own."""
 
     @property
     def convincing(self) -> bool:
@@ -91,15 +94,23 @@ class Corpus:
 
 
 def prepare(recordings: Sequence[Recording]) -> Corpus:
-    transcripts = transcribe(recordings)
-    clips = load_clips(recordings)
-    rows = zip(clips, transcripts, align(clips, transcripts), strict=True)
+    everything = load_clips(recordings)
+    recorded = [clip for clip in everything if not clip.recording.lesson]
+    transcripts = transcribe([clip.recording for clip in recorded])
+    alignments = align(recorded, transcripts) if recorded else []
+    rows, varied = list(zip(recorded, transcripts, alignments, strict=True)), set()
+    for clip in everything:
+        if clip.recording.lesson:
+            lesson = Lesson.read(clip.recording.lesson)
+            phonemes, counts = lesson.timing()
+            rows.append((clip, np.array([ID[symbol] for symbol in phonemes]), counts))
+            varied |= {clip.recording.path} if lesson.varied else set()
     usable = [
         (clip, ids, counts) for clip, ids, counts in rows if counts.any() and clip.voiced.any()
     ]
     if not any(clip.recording.emotion == NEUTRAL for clip, _, _ in usable):
         raise InvalidArgumentError("the corpus has no neutral recording that fits its text")
-    if skipped := len(clips) - len(usable):
+    if skipped := len(rows) - len(usable):
         log.warning(
             "left out %d recordings that have no voice or are too short for their text", skipped
         )
@@ -110,20 +121,21 @@ def prepare(recordings: Sequence[Recording]) -> Corpus:
     for clip in clips:
         own[clip.recording.speaker].append(clip)
     baselines = [
-        [clip for clip in own[s] if clip.recording.emotion == NEUTRAL] or own[s] for s in speakers
+        [c for c in own[s] if c.recording.emotion == NEUTRAL and c.recording.path not in varied]
+        or own[s]
+        for s in speakers
     ]
-    levels = [np.mean([_log_rms(clip) for clip in group]) for group in baselines]
+    levels = [np.mean([log_rms(clip) for clip in group]) for group in baselines]
     mean_log_f0 = np.array(
         [np.log(np.concatenate([c.f0_hz[c.voiced] for c in group])).mean() for group in baselines]
     )
     examples = []
     for clip, ids, counts in usable:
         speaker = speakers.index(clip.recording.speaker)
-        level = _log_rms(clip)
+        level = log_rms(clip)
         log_gain = float(NEUTRAL_LOG_RMS + LOUDNESS_KEPT * (level - levels[speaker]) - level)
-        ids, counts, first = _tidy(ids, counts)
+        ids, counts, first = tidy(ids, counts)
         frames = slice(first, first + counts.sum())
-        pitch = (np.log(clip.f0_hz[frames]) - mean_log_f0[speaker]) / PITCH_UNIT
         energy = np.log(np.exp(clip.mel[frames], dtype=np.float32).mean(axis=1))
         examples.append(
             Example(
@@ -134,8 +146,9 @@ def prepare(recordings: Sequence[Recording]) -> Corpus:
                 counts,
                 first,
                 log_gain,
-                np.interp(knot_positions(counts), np.arange(len(pitch)), pitch).astype(np.float32),
+                pitch_knots(np.log(clip.f0_hz[frames]) - mean_log_f0[speaker], counts),
                 _token_means(energy + log_gain - ENERGY_CENTRE, counts)[:, None],
+                clip.recording.path in varied,
             )
         )
     voices = choose_voices(clips)
@@ -162,12 +175,18 @@ def prepare(recordings: Sequence[Recording]) -> Corpus:
     )
 
 
-def _log_rms(clip: Clip) -> float:
+def pitch_knots(log_ratios: Floats, counts: Integers) -> Floats:
+    """From each frame's F0 over the speaker's mean, to each token's pitch as a model has it."""
+    knots = np.interp(knot_positions(counts), np.arange(len(log_ratios)), log_ratios)
+    return np.asarray(knots / PITCH_UNIT, np.float32)
+
+
+def log_rms(clip: Clip) -> float:
     voiced = clip.samples.reshape(-1, HOP_SAMPLES)[clip.voiced].astype(np.float32)
     return float(np.log(np.square(voiced).mean() + FLOOR**2) / 2)
 
 
-def _tidy(ids: Integers, counts: Integers) -> tuple[Integers, Integers, int]:
+def tidy(ids: Integers, counts: Integers) -> tuple[Integers, Integers, int]:
     """Trim the silence at both ends, and leave pauses to punctuation alone.
 
     A long pause at a bare space gains a comma, since some corpora have no punctuation; a short

@@ -14,19 +14,23 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.features import audio_key
 from affetto_training.directions import Directions
 from affetto_training.discriminators import MelAdversary
-from affetto_training.fastspeech.batches import Batch, Batches
+from affetto_training.fastspeech.batches import SHARES, Batch, Batches
 from affetto_training.fastspeech.coaching import Coach
 from affetto_training.fastspeech.examples import Corpus, prepare
+from affetto_training.fastspeech.melodies import Melodies
 from affetto_training.job import Job
 from affetto_training.trainer import Losses, Trainer, adamw, descend, masked_mean
 
-BATCH, JUDGED_ROWS = 16, 6
+BATCH, MELODIES, JUDGED_ROWS = 14, 10, slice(2, 8)
 MAX_TOKEN_FRAMES = 40
+COLOUR_WIDTH, EMOTION_RATE = SIZES["compact"].colour_width, 4e-3
 WEIGHTS = {
     "mel": 1.0,
     "pitch": 0.15,
     "energy": 0.15,
     "duration": 0.15,
+    "taught_pitch": 0.35,
+    "taught_duration": 0.2,
     "adversarial": 0.08,
     "feature_matching": 0.8,
 }
@@ -35,10 +39,13 @@ Emotion = Callable[[Batch, Tensor], tuple[Tensor, Losses]]
 """From a batch and its encoded text to the backbone's emotion input, with any weighted losses."""
 
 
-def start(job: Job, trainer: Trainer, directions: Directions) -> tuple[Corpus, BackboneConfig]:
-    job.take("size", "init")
+def start(
+    job: Job, trainer: Trainer, directions: Directions, *options: str
+) -> tuple[Corpus, BackboneConfig]:
+    job.take("size", "init", *options)
     recordings = job.recordings()
     sizes = _source(job.init)[0].sizes if job.init else SIZES[job.size or "compact"]
+    sizes = sizes.model_copy(update={"colour_width": sizes.colour_width or COLOUR_WIDTH})
     labels = sorted({(r.speaker, r.emotion) for r in recordings})
     trainer.claim({"corpus": audio_key(recordings), "labels": labels, "size": sizes.model_dump()})
     corpus = replace(prepare(recordings), directions=directions)
@@ -70,6 +77,22 @@ def initialise(backbone: Backbone, corpus: Corpus, init: Path | None) -> None:
     backbone.load_state_dict(state | {"mean_log_f0": torch.from_numpy(corpus.mean_log_f0)})
 
 
+def _deviance(log_frames: Tensor, counts: Tensor) -> Tensor:
+    """Poisson's, so that predicted lengths are right on average and may be 0."""
+    frames, log_frames = counts[..., None].clamp(max=MAX_TOKEN_FRAMES), log_frames.clamp(max=5)
+    return log_frames.exp() - frames - frames * (log_frames - frames.clamp(min=1).log())
+
+
+def _taught(backbone: Backbone, melodies: Melodies) -> Losses:
+    speaker, ids, mask, counts, pitch = melodies.draw(MELODIES, backbone.mean_log_f0.device)
+    neutral = mask.new_zeros(1, 1, backbone.emotion_in.in_features)
+    predicted = backbone.predict(backbone.encode(ids, mask), mask, speaker, neutral)
+    return {
+        "taught_pitch": masked_mean((predicted.pitch - pitch).square(), mask),
+        "taught_duration": masked_mean(_deviance(predicted.log_frames, counts), mask),
+    }
+
+
 def fit_backbone(
     trainer: Trainer,
     phase: str,
@@ -81,20 +104,28 @@ def fit_backbone(
     helpers: Sequence[nn.Module] = (),
     adversarial: bool = False,
     coach: Coach | None = None,
+    shares: Sequence[float] = SHARES,
 ) -> None:
-    """Train `backbone`, and the `helpers` behind `emotion_of` with it."""
-    batches = Batches(corpus, backbone.reach_frames, trainer.device)
-    adversary = MelAdversary(trainer)
-    optimiser = adamw(nn.ModuleList([backbone, *helpers]).parameters(), rate)
+    """Train `backbone`, and the `helpers` behind `emotion_of` with it.
+
+    A `coach` trains only the weights that multiply the emotion, so neutral speech loses nothing.
+    """
+    batches = Batches(corpus, backbone.reach_frames, trainer.device, shares)
+    melodies, adversary = Melodies(corpus), MelAdversary(trainer)
+    named = dict(backbone.named_parameters())
+    colours = [n for n in named if n.startswith("emotion_colour")]
+    inputs = [n for n in named if "emotion" in n and n.endswith("weight")] if coach else []
+    emotional = [named.pop(name) for name in dict.fromkeys([*colours, *inputs])]
+    optimisers = [adamw([*named.values(), *nn.ModuleList(helpers).parameters()], rate)]
+    optimisers += [adamw(emotional, EMOTION_RATE, momentum=0.9)] if coach else []
     middle = slice(backbone.reach_frames, -backbone.reach_frames)
 
     def step() -> Losses:
         batch = batches.draw(BATCH)
-        frames = batch.counts[..., None].clamp(max=MAX_TOKEN_FRAMES).float()
         with trainer.autocast():
             text = backbone.encode(batch.ids, batch.token_mask)
             emotion, others = emotion_of(batch, text)
-            given = Variances(batch.pitch, batch.energy, frames)
+            given = Variances(batch.pitch, batch.energy, batch.counts)
             hidden, predicted = backbone.adapt(
                 text, batch.token_mask, batch.speaker, emotion, given
             )
@@ -102,24 +133,26 @@ def fit_backbone(
             mel = backbone.decode(
                 hidden, batch.timing, batch.f0_hz, batch.frame_mask, batch.speaker, emotion
             )
-            others = {**others, **(coach(batch, text) if coach else {})}
+            critique = coach(batch, text) if coach else {}
+            taught = _taught(backbone, melodies) if melodies else {}
         real, mask = batch.mel[:, middle], batch.frame_mask[:, middle]
-        # Poisson's deviance, so that predicted lengths are right on average and may be 0.
-        log_frames = predicted.log_frames.clamp(max=5) - batch.stretch.log()
-        deviance = log_frames.exp() - frames - frames * (log_frames - frames.clamp(min=1).log())
-        pitch = batch.pitch - batch.excess_height
+        deviance = _deviance(predicted.log_frames - batch.stretch.log(), batch.counts)
+        pitch, own = batch.pitch - batch.excess_height, batch.token_mask * batch.natural
         losses = {
             "mel": masked_mean((mel - real).abs(), mask),
-            "pitch": masked_mean((predicted.pitch - pitch).square(), batch.token_mask),
+            "pitch": masked_mean((predicted.pitch - pitch).square(), own),
             "energy": masked_mean((predicted.energy - batch.energy).square(), batch.token_mask),
-            "duration": masked_mean(deviance, batch.token_mask),
+            "duration": masked_mean(deviance, own),
+            **taught,
         }
         if adversarial:
             fake = mel * mask + real * (1 - mask)
-            losses |= adversary.contest(real[:JUDGED_ROWS], fake[:JUDGED_ROWS])
+            losses |= adversary.contest(real[JUDGED_ROWS], fake[JUDGED_ROWS])
         weighted = [WEIGHTS[name] * loss for name, loss in losses.items() if name in WEIGHTS]
-        descend(optimiser, torch.stack([*weighted, *others.values()]).sum(), max_norm=1.0)
-        return {**losses, **others}
+        loss = torch.stack([*weighted, *others.values()]).sum()
+        coached = torch.stack(list(critique.values())).sum() if critique else None
+        descend(optimisers, loss, max_norm=1.0, aside=coached)
+        return {**losses, **others, **critique}
 
     modules = [backbone, adversary.patches, *helpers]
-    trainer.fit(phase, share, modules, [optimiser, adversary.optimiser], step)
+    trainer.fit(phase, share, modules, [*optimisers, adversary.optimiser], step)

@@ -1,62 +1,45 @@
 """The vocoder's recipe: spectral losses first, then HiFi-GAN's adversarial ones as well."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from affetto_models.vocoder.model import SIZES, Vocoder
-from affetto_spec.hifigan import AHEAD_FRAMES
-from affetto_spec.mel import FLOOR, HOP_SAMPLES, excitation_phase
-from affetto_training.corpus.features import Clip, audio_key, load_clips
-from affetto_training.corpus.voices import balanced, choose_voices
+from affetto_spec.mel import HIGH_HZ, HOP_SAMPLES, SAMPLE_RATE
+from affetto_training.corpus.features import audio_key, load_clips
 from affetto_training.discriminators import (
     MultiPeriodDiscriminator,
     SpectrogramDiscriminator,
     Verdict,
     contest,
 )
+from affetto_training.fastspeech.examples import prepare
+from affetto_training.fastspeech.resynthesis import predictor
+from affetto_training.hifigan.excerpts import BATCH, FRAMES, Excerpts
 from affetto_training.job import Job
+from affetto_training.muon import muon
 from affetto_training.spectral import energy_distance, log_mel, magnitudes
 from affetto_training.trainer import Losses, Trainer, adamw, descend
 
-BATCH, FRAMES = 10, 48
 FFT_SIZES = (128, 320, 640)
 JUDGED_ROWS, JUDGED_FFT = 4, 384
-PEAKS = (0.05, 0.8)
-SPECTRAL_WEIGHT, ADVERSARIAL_WEIGHT, FEATURE_WEIGHT = 2.0, 0.1, 0.3
+HIGH_FFT = 576
+VOICED_NOISE = 0.3
+WEIGHTS = {"mel": 1.0, "spectral": 2.0, "high": 0.5, "adversarial": 0.1, "feature_matching": 0.3}
 
 
-class Excerpts:
-    """Random stretches of the corpus at random levels, with the context that the vocoder reads."""
+def _narrowed(wave: Tensor, wide: Tensor) -> Tensor:
+    """At the mel's rate. A narrow recording says nothing of what is above the mel's range."""
+    samples = FRAMES * HOP_SAMPLES
+    hz = torch.fft.rfftfreq(samples, 1 / SAMPLE_RATE, device=wave.device)
+    bins = torch.fft.rfft(wave, norm="forward")[:, : len(hz)] * wide[:, None].maximum(hz < HIGH_HZ)
+    narrow: Tensor = torch.fft.irfft(bins, samples, norm="forward")
+    return narrow
 
-    def __init__(self, clips: Sequence[Clip], behind_frames: int, device: torch.device) -> None:
-        self._clips, self._behind, self._device = clips, behind_frames, device
-        voices = choose_voices(clips).values()
-        groups = [clip.recording.speaker in voices for clip in clips]
-        lengths = torch.tensor([float(len(clip.mel)) for clip in clips])
-        self._weights = balanced(lengths, torch.tensor(groups).long(), (0.6, 0.4))
 
-    def batch(self) -> tuple[Tensor, ...]:
-        """Mel, F0, phase and samples."""
-        chosen = torch.multinomial(self._weights, BATCH, replacement=True).tolist()
-        columns = zip(*(self._excerpt(self._clips[index]) for index in chosen), strict=True)
-        return tuple(torch.tensor(np.stack(c), device=self._device).float() for c in columns)
-
-    def _excerpt(self, clip: Clip) -> tuple[NDArray[Any], ...]:
-        start = int(torch.randint(max(len(clip.mel) - FRAMES, 1), ()))
-        rows = np.arange(start - self._behind, start + FRAMES + AHEAD_FRAMES)
-        rows = rows.clip(0, len(clip.mel) - 1)
-        samples = clip.samples.reshape(-1, HOP_SAMPLES)[rows].astype(np.float32)
-        peak = np.exp(float(torch.empty(()).uniform_(*np.log(PEAKS))))
-        gain = min(peak / (np.abs(samples).max() + FLOOR), 4.0)
-        mel = np.log((np.exp(clip.mel[rows].astype(np.float32)) - FLOOR).clip(0) * gain + FLOOR)
-        wave = samples[self._behind : -AHEAD_FRAMES].ravel() * gain
-        return mel, clip.f0_hz[rows], excitation_phase(clip.f0_hz[rows]), wave
+def _high_spectrum(rate: int, wave: Tensor) -> Tensor:
+    return _log_spectrum(HIGH_FFT, wave)[..., HIGH_FFT * SAMPLE_RATE // (2 * rate) :]
 
 
 def _log_spectrum(fft_size: int, wave: Tensor) -> Tensor:
@@ -66,7 +49,8 @@ def _log_spectrum(fft_size: int, wave: Tensor) -> Tensor:
 def _fit(trainer: Trainer, model: Vocoder, data: Excerpts, share: float, adversarial: bool) -> None:
     periods = MultiPeriodDiscriminator().to(trainer.device)
     patches = SpectrogramDiscriminator().to(trainer.device)
-    optimiser = adamw(model.parameters(), 4e-4 if adversarial else 1.2e-3)
+    optimisers = muon(model, 5e-4 if adversarial else 1.2e-3)
+    rate, hop = model.config.sample_rate, model.config.hop_samples
     judge_optimiser = adamw([*periods.parameters(), *patches.parameters()], 1e-3)
 
     def judge(wave: Tensor) -> Verdict:
@@ -76,43 +60,48 @@ def _fit(trainer: Trainer, model: Vocoder, data: Excerpts, share: float, adversa
         return verdict
 
     def step() -> Losses:
-        mel, f0_hz, phase, real = data.batch()
+        mel, f0_hz, phase, real, wide = data.batch(trainer.device)
         with trainer.autocast():
             body = model.body(mel, f0_hz)
 
         def draw() -> Tensor:
-            noise = torch.randn(BATCH, mel.shape[1] * HOP_SAMPLES, device=mel.device)
-            return model.render(body, mel, f0_hz, phase + torch.rand_like(phase[:, :1]), noise)
+            noise = torch.randn(BATCH, mel.shape[1] * hop, device=mel.device)
+            start = torch.rand_like(phase[:, :1])
+            return model.render_window(body, mel, f0_hz, phase + start, noise)
 
         with torch.no_grad():
             rival = draw()
-        fake = draw()
+        waves, losses = (draw(), rival, real), {}
+        if rows := int(wide.sum()):
+            losses["high"] = energy_distance(
+                partial(_high_spectrum, rate), *(wave[:rows] for wave in waves)
+            )
+        fake, rival, real = (_narrowed(wave, wide) for wave in waves)
         spectra = [energy_distance(partial(_log_spectrum, n), fake, rival, real) for n in FFT_SIZES]
-        losses = {
-            "mel": energy_distance(log_mel, fake, rival, real),
-            "spectral": torch.stack(spectra).mean(),
-        }
-        loss = losses["mel"] + SPECTRAL_WEIGHT * losses["spectral"]
+        losses["mel"] = energy_distance(log_mel, fake, rival, real)
+        losses["spectral"] = torch.stack(spectra).mean()
         if adversarial:
             losses |= contest(judge, judge_optimiser, real[:JUDGED_ROWS], fake[:JUDGED_ROWS])
-            loss = loss + ADVERSARIAL_WEIGHT * losses["adversarial"]
-            loss = loss + FEATURE_WEIGHT * losses["feature_matching"]
-        descend(optimiser, loss)
+        weighted = [WEIGHTS[name] * loss for name, loss in losses.items() if name in WEIGHTS]
+        descend(optimisers, torch.stack(weighted).sum())
         return losses
 
     phase = "adversarial" if adversarial else "spectral"
-    trainer.fit(phase, share, [model, periods, patches], [optimiser, judge_optimiser], step)
+    trainer.fit(phase, share, [model, periods, patches], [*optimisers, judge_optimiser], step)
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    """With `job.init`, the whole budget goes to the adversarial phase."""
-    job.take("size", "init")
+    """With `job.acoustic`, the vocoder learns that model's mels, in the adversarial phase alone."""
+    job.take("size", "init", "acoustic")
     recordings = job.recordings()
     model = Vocoder.load(job.init) if job.init else Vocoder(SIZES[job.size or "compact"])
+    model = model.at_rate(SIZES["compact"].sample_rate) if model.head else model
     trainer.claim({"corpus": audio_key(recordings), "model": model.config.model_dump()})
-    data = Excerpts(load_clips(recordings), model.behind_frames, trainer.device)
+    predict = predictor(job.acoustic, prepare(recordings)) if job.acoustic else None
+    data = Excerpts(load_clips(recordings), model.config.sample_rate, model.behind_frames, predict)
     model.to(trainer.device)
-    if not job.init:
+    if not job.acoustic:
         _fit(trainer, model, data, 0.5, adversarial=False)
-    _fit(trainer, model, data, 1.0 if job.init else 0.5, adversarial=True)
+    _fit(trainer, model, data, 1.0 if job.acoustic else 0.5, adversarial=True)
+    model.config = model.config.model_copy(update={"voiced_noise": VOICED_NOISE})
     model.save(job.checkpoint)

@@ -1,0 +1,1 @@
+"""Kokoro-82M as the teacher of new voices. It runs in training and comparisons alone."""

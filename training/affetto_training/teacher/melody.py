@@ -1,0 +1,54 @@
+"""Changes to the teacher's pitch. Its decoder follows whatever curve it is given."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affetto_server.text import MARKS, RISE
+from affetto_spec.arrays import Samples
+from affetto_spec.mel import MIN_F0_HZ
+from affetto_training.corpus.lessons import steadily_voiced
+
+SEMITONE = np.log(2) / 12
+RISE_FROM, RISE_TO = -1.0, 7.0
+"""In semitones from the sentence's median."""
+RISE_STEPS = (16, 48)
+"""The shortest and the longest rise, in steps of the curve."""
+GLIDE_STEPS = 8
+OBSTRUENTS = frozenset("ptkbd\u0261fvszh\u03b8\u00f0\u0283\u0292")
+"""Pitch is hardly heard in these, so a rise must be over before any that end the sentence."""
+
+
+def with_rises(f0_hz: Samples, symbols: Sequence[str], edges: NDArray[np.int64]) -> Samples:
+    """Kokoro lets every question fall. One that asks for yes or no rises from its last stress."""
+    steps, median = np.arange(len(f0_hz)), _median(f0_hz)
+    for mark in (i for i, symbol in enumerate(symbols) if symbol == RISE):
+        first = max((i for i in range(mark) if symbols[i] and symbols[i] in MARKS), default=0)
+        stress = max((i for i in range(first, mark) if symbols[i] == "\u02c8"), default=first + 1)
+        sung = (i for i in range(first, mark) if symbols[i] and symbols[i][0] not in OBSTRUENTS)
+        stop = 2 * edges[max(sung, default=mark - 1) + 1]
+        start = stop - np.clip(stop - 2 * edges[stress], *RISE_STEPS)
+        progress = ((steps - start) / (stop - start)).clip(0, 1)
+        wanted = median + SEMITONE * (RISE_FROM + (RISE_TO - RISE_FROM) * progress**1.3)
+        share = ((steps - start) / GLIDE_STEPS + 1).clip(0, 1) * (steps < 2 * edges[mark + 1])
+        f0_hz = _moved(f0_hz, share * (wanted - _bridged(f0_hz)))
+    return f0_hz
+
+
+def transposed(f0_hz: Samples, semitones: float, spread: float) -> Samples:
+    """Higher by `semitones`, with `spread` times the range."""
+    return _moved(f0_hz, SEMITONE * semitones + (spread - 1) * (_bridged(f0_hz) - _median(f0_hz)))
+
+
+def _median(f0_hz: Samples) -> float:
+    return float(np.log(np.median(f0_hz[steadily_voiced(f0_hz)])))
+
+
+def _bridged(f0_hz: Samples) -> NDArray[np.float64]:
+    (steady,) = np.nonzero(steadily_voiced(f0_hz))
+    return np.interp(np.arange(len(f0_hz)), steady, np.log(f0_hz[steady]))
+
+
+def _moved(f0_hz: Samples, log_ratio: NDArray[np.float64]) -> Samples:
+    return np.where(f0_hz > MIN_F0_HZ / 2, f0_hz * np.exp(log_ratio), f0_hz).astype(np.float32)
