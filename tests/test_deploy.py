@@ -14,6 +14,7 @@ import pytest
 import yaml
 from helpers import free_ports, get, serving, wait_for
 
+from affetto_benchmarks.cpu import CpuMeter
 from affetto_benchmarks.live import run_live_benchmark
 from affetto_benchmarks.load import Measurement, drive
 from affetto_benchmarks.view import View
@@ -37,7 +38,7 @@ def queries():
             for t in p["targets"]
         ),
         *(rule["expr"] for rule in group["rules"]),
-        scaler["spec"]["triggers"][0]["metadata"]["query"],
+        *(trigger["metadata"]["query"] for trigger in scaler["spec"]["triggers"]),
     ]
 
 
@@ -55,7 +56,10 @@ def test_prometheus_sees_what_the_load_generator_does(server, tmp_path):
         config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
         config |= {"global": {"scrape_interval": "500ms"}, "rule_files": []}
         config["scrape_configs"][0]["static_configs"] = [
-            {"targets": [f"127.0.0.1:{served.metrics_port}", f"127.0.0.1:{view_port}"]}
+            {
+                "targets": [f"127.0.0.1:{served.metrics_port}", f"127.0.0.1:{view_port}"],
+                "labels": {"namespace": "affetto"},
+            }
         ]
         (tmp_path / "config.yml").write_text(yaml.safe_dump(config))
         options = (
@@ -67,7 +71,7 @@ def test_prometheus_sees_what_the_load_generator_does(server, tmp_path):
             try:
                 view, seen, to = View(view_port), Measurement(), {"url": served.url}
                 drive(to, "emoq_tts", "A secret sentence. And another.", 5, 3, seen, view)
-                run_live_benchmark(to, [2], 0.5, 0.16, View())
+                run_live_benchmark(to, [2], 0.5, 0.16, View(), CpuMeter())
                 done, refused = len(seen.first_audio_s), seen.errors["UNAVAILABLE"]
                 assert done > 2
                 assert refused > 2
@@ -110,24 +114,26 @@ def test_the_alerts_fire_when_they_should():
 
 @needs("docker-compose")
 def test_compose_is_valid_needs_its_secrets_and_stays_on_loopback():
-    command = ["docker-compose", "--profile=cpu", "--profile=gpu", "config", "--format=json"]
+    command = ["docker-compose", "--profile=*", "config", "--format=json"]
     secrets = {"AFFETTO_TOKEN": "x" * 16, "GRAFANA_PASSWORD": "y"}
     for name in secrets:
         assert subprocess.run(command, cwd=ROOT, env=os.environ | secrets | {name: ""}).returncode
     services = json.loads(subprocess.check_output(command, cwd=ROOT, env=os.environ | secrets))[
         "services"
     ]
-    assert services.keys() == {"cpu", "gpu", "prometheus", "grafana"}
+    assert services.keys() == {"cpu", "triton-cpu", "gpu", "prometheus", "grafana"}
     assert {port["host_ip"] for service in services.values() for port in service["ports"]} == {
         "127.0.0.1"
     }
-    assert all((ROOT / services[name]["build"]["dockerfile"]).is_file() for name in ("cpu", "gpu"))
+    for build in (service["build"] for service in services.values() if "build" in service):
+        assert build.get("target", "") in (ROOT / build["dockerfile"]).read_text()
 
 
 @needs("kustomize")
-def test_the_kubernetes_manifests_build_and_refer_to_each_other():
+@pytest.mark.parametrize("folder", ["kubernetes", "kubernetes-gpu"])
+def test_the_kubernetes_manifests_build_and_refer_to_each_other(folder):
     built = list(
-        yaml.safe_load_all(subprocess.check_output(["kustomize", "build", DEPLOY / "kubernetes"]))
+        yaml.safe_load_all(subprocess.check_output(["kustomize", "build", DEPLOY / folder]))
     )
     pods = {
         d["metadata"]["name"]: d["spec"]["template"] for d in built if d["kind"] == "Deployment"
@@ -135,3 +141,11 @@ def test_the_kubernetes_manifests_build_and_refer_to_each_other():
     for service in (document["spec"] for document in built if document["kind"] == "Service"):
         (container,) = pods[service["selector"]["app"]]["spec"]["containers"]
         assert service["ports"][0]["port"] in [port["containerPort"] for port in container["ports"]]
+    (server,) = pods["affetto"]["spec"]["containers"]
+    if folder.endswith("gpu"):
+        assert server["resources"]["limits"]["nvidia.com/gpu"] == 1
+        probe, volumes = server["startupProbe"], pods["affetto"]["spec"]["volumes"]
+        assert probe["httpGet"]["path"] == "/ready"
+        assert probe["periodSeconds"] * probe["failureThreshold"] >= 3600
+        (claim,) = (d["metadata"]["name"] for d in built if d["kind"] == "PersistentVolumeClaim")
+        assert {"claimName": claim} in [volume.get("persistentVolumeClaim") for volume in volumes]

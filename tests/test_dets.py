@@ -59,8 +59,9 @@ def test_served_windows_equal_one_pytorch_pass(server, client, model, ids):
             DURATION_NOISE=x_t[None],
             SPEED=np.ones((1, 1), np.float32),
             NOISE_KEY=np.array([[5, 0]]),
+            WINDOW=np.ones((1, 1), np.int32),
         )
-        prior = torch.tensor(stock.infer("dets_acoustic", inputs).as_numpy("FRAMES")).mT
+        prior = torch.tensor(stock.infer("dets_sentence", inputs).as_numpy("ALL_FRAMES")).mT
     context = (model.config.flow.reach_frames + model.decoder.reach_frames,) * 2
     z = model.flow(pad(prior, context), pad(torch.ones_like(prior[:, :1]), context))
     reach = 256 * model.decoder.noise_reach_frames

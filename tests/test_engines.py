@@ -9,7 +9,7 @@ from helpers import affetto, really_rounded
 
 from affetto_client import Client
 from affetto_export import engine_check
-from affetto_export.configs import CONFIG, TENSORRT_CONFIG, read_config
+from affetto_export.configs import CONFIG, TENSORRT_CONFIG, capture_cuda_graphs, read_config
 from affetto_export.exportable import example_inputs
 from affetto_export.precision import MARK, mixed
 from affetto_export.repository import stages_in
@@ -85,6 +85,7 @@ def test_every_config_parses_and_fits_its_graph(repository):
             assert all(state.initial_state[0].dims == state.dims for state in states)
             assert config.max_batch_size <= largest[stage.inputs[0].name][0]
         assert (config.backend, config.instance_group[0].kind) == ("tensorrt", 1)
+        capture_cuda_graphs(config, stage)
         for spec in config.optimization.cuda.graph_spec:
             captured.add(stage.name)
             assert set(spec.input) == {port.name for port in stage.inputs}
@@ -107,7 +108,8 @@ def test_mixed_graphs_stay_finite_and_close(repository):
         graph = mixed(onnx.load(path))
         halved = {node.op_type for node in graph.graph.node if node.name.startswith(MARK)}
         assert not halved & KEPT_IN_FP32
-        assert bool(halved) != any(port.name == "SPANS" for port in stage.outputs), stage.name
+        durations = stage.name.endswith(("s_encoder", "s_reference"))
+        assert bool(halved) != durations, stage.name
         if not halved:
             continue
         exact, ours = map(engine_check.in_onnx_runtime, (path, really_rounded(graph)))

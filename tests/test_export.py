@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import shutil
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -12,7 +13,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from affetto_client import AffettoError, InvalidArgumentError
-from affetto_export import engine_check
+from affetto_export import builder, engine_check
 from affetto_export.cache import cache_key, export_all
 from affetto_export.configs import fitted_config, read_config
 from affetto_export.engines import Platform, build_engines
@@ -39,6 +40,7 @@ def test_checked_in_configs_match_the_declared_stages(stages):
     assert graphs == {stage.name for stage in stages}
     for stage in stages:
         assert configs[stage.name] == fitted_config(configs[stage.name], stage)
+        assert int(configs[stage.name].parameters["intra_op_thread_count"].string_value) > 0
         assert 1 <= configs[stage.name].max_batch_size <= MAX_BATCH
         assert configs[stage.name].HasField(
             "sequence_batching" if stage.states else "dynamic_batching"
@@ -113,6 +115,44 @@ def test_the_engine_check_refuses_nan_and_drift(upsampler):
             engine_check.check(
                 UPSAMPLER, upsampler[1], lambda x, k=factor: {"Y": run(x)["Y"] * k}, "mixed"
             )
+
+
+def test_an_engine_that_drifts_in_mixed_precision_is_built_again_in_fp32(upsampler):
+    exact = engine_check.in_onnx_runtime(upsampler[1])
+
+    def built(**factors):
+        def run(plan):
+            return lambda feed: {"Y": exact(feed)["Y"] * factors[plan.decode()]}
+
+        return engine_check.build_checked(UPSAMPLER, upsampler[1], "mixed", str.encode, run)
+
+    assert built(mixed=1.01) == (b"mixed", None)
+    plan, reason = built(mixed=1.2, fp32=1)
+    assert plan == b"fp32"
+    assert "drifts" in reason
+    with pytest.raises(AffettoError, match="fp32 engine"):
+        built(mixed=1.2, fp32=1.2)
+
+
+def test_a_skipped_tactic_and_another_gpus_timings_do_not_fail_a_build(upsampler, tmp_path):
+    """Only a GPU gives either, so TensorRT is played here."""
+    trt = mock.MagicMock(__name__="tensorrt", ILogger=type("ILogger", (), {"ERROR": 1}))
+    made = trt.Builder.return_value
+    config = made.create_builder_config.return_value
+    config.create_timing_cache = lambda data: mock.Mock(data=data, serialize=lambda: data + b"new")
+    config.set_timing_cache = lambda cache, ignore_mismatch: cache.data == b""
+
+    def build(*_):
+        trt.Builder.call_args.args[0].log(1, "Error Code: 9: Skipping tactic 0x1")
+        return engine
+
+    made.build_serialized_network, engine = build, b"plan"
+    (timings := tmp_path / "timings").write_bytes(b"another GPU's")
+    assert builder.build(trt, UPSAMPLER, upsampler[1], "fp32", timings) == b"plan"
+    assert timings.read_bytes() == b"new"
+    engine = None
+    with pytest.raises(AffettoError, match="Skipping tactic"):
+        builder.build(trt, UPSAMPLER, upsampler[1], "fp32", timings)
 
 
 def test_mixed_precision_really_rounds_in_onnx_runtime(upsampler):

@@ -25,11 +25,12 @@ from helpers import (
 from tritonclient.grpc import InferenceServerClient, InferenceServerException
 
 from affetto_client import AsyncClient, Audio, InvalidArgumentError, UnavailableError
+from affetto_export.sizing import usable_cores
 from affetto_server.pitch import track_pitch
 from affetto_training.evaluation.similarity import Speakers
 
 VOICES = ("slt", "bdl", "kathleen")
-CAPACITY = 32
+CAPACITY = 24 * max(usable_cores(), 2)
 ids = count(1)
 
 

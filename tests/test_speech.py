@@ -78,6 +78,16 @@ def test_speed_scales_the_length(client, model):
     assert usual / fast == pytest.approx(2, rel=0.02)
 
 
+def test_volume_is_a_plain_gain_until_the_limiter(client, model):
+    soft, usual, loud = (
+        client.synthesize(SENTENCE, model=model, seed=0, volume_db=db).samples for db in (-6, 0, 20)
+    )
+    assert_same(soft, usual * 10 ** (-6 / 20))
+    quiet = np.abs(usual) < 0.05
+    assert_same(loud[quiet], 10 * usual[quiet])
+    assert 0.9 < np.abs(loud).max() < 1
+
+
 def test_five_thousand_characters_are_spoken_in_full(client, judges, model):
     ending = "The children built a bridge out of sticks and string."
     text = " ".join([*SENTENCES, *SENTENCES, ending])
@@ -111,6 +121,8 @@ def test_five_thousand_characters_are_spoken_in_full(client, judges, model):
         ("Hello", {"speed": 0.49}, "SPEED"),
         ("Hello", {"speed": 2.5}, "SPEED"),
         ("Hello", {"speed": float("nan")}, "SPEED"),
+        ("Hello", {"volume_db": 21}, "VOLUME_DB is 21"),
+        ("Hello", {"volume_db": float("nan")}, "VOLUME_DB"),
         ("Hello", {"seed": 2**63}, "SEED"),
         ("Hello", {"emotion": "smug"}, "EMOTION"),
     ],

@@ -6,17 +6,22 @@ import os
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from affetto_benchmarks.load import percentiles_ms
+from affetto_benchmarks.cpu import CpuMeter, Usage
+from affetto_benchmarks.load import SENTENCE, Measurement, percentiles_ms
 from affetto_benchmarks.view import View
 from affetto_client import AffettoError, AsyncClient
 from affetto_spec.arrays import Samples
 from affetto_spec.dualvc import DELAY_SAMPLES
 from affetto_spec.mel import SAMPLE_RATE
 from affetto_spec.wire import LIVE_MODEL
+
+if TYPE_CHECKING:
+    from affetto_benchmarks.peers import Peer
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +34,12 @@ def hum(seconds: float) -> Samples:
 
 
 async def _drive(
-    connection: Mapping[str, Any], streams: int, seconds: float, chunk_s: float, view: View
+    connection: Mapping[str, Any],
+    streams: int,
+    seconds: float,
+    chunk_s: float,
+    view: View,
+    meter: CpuMeter,
 ) -> dict[str, Any]:
     """A chunk's latency counts from when it was due, so a stream that falls behind shows it."""
     chunk, latencies_s, errors = hum(chunk_s), list[float](), Counter[str]()
@@ -53,7 +63,8 @@ async def _drive(
             await stream.send(hum(1.0))
         # Callers do not speak in step with each other.
         starts = time.perf_counter() + chunk_s * np.random.default_rng(0).random(streams)
-        await asyncio.gather(*(one_stream(client, start) for start in starts.tolist()))
+        with meter.measuring(usage := Usage()):
+            await asyncio.gather(*(one_stream(client, start) for start in starts.tolist()))
     latency_ms, fixed_ms = (
         percentiles_ms(latencies_s),
         1000 * (chunk_s + DELAY_SAMPLES / SAMPLE_RATE),
@@ -66,6 +77,8 @@ async def _drive(
         "real_time_factor": sum(latencies_s) / max(len(latencies_s), 1) / chunk_s,
         "chunk_latency_ms": latency_ms,
         "total_delay_ms": {name: fixed_ms + value for name, value in latency_ms.items()},
+        **usage.summary(len(latencies_s) * chunk_s),
+        "cpu_percent_by_process": usage.percent_by_process(),
     }
 
 
@@ -75,12 +88,22 @@ def run_live_benchmark(
     seconds: float,
     chunk_s: float,
     view: View,
+    meter: CpuMeter,
+    peers: Sequence["Peer"] = (),
 ) -> dict[str, Any]:
     rows = {}
     for count in streams:
         log.info("%d at once", count)
-        rows[count] = asyncio.run(_drive(connection, count, seconds, chunk_s, view))
+        rows[count] = asyncio.run(_drive(connection, count, seconds, chunk_s, view, meter))
     held = [count for count, row in rows.items() if not row["late_chunks"] and not row["errors"]]
+    for peer in peers:
+        from affetto_benchmarks.peers import Arrangement, PeerPool
+
+        with closing(PeerPool(peer, Arrangement(1, 1), SENTENCE)) as pool:
+            pool.drive(seconds, theirs := Measurement())
+        cost = "cpu_ms_per_audio_s"
+        for row in (row for row in rows.values() if cost in row):
+            row[f"cpu_over_{peer.name}"] = row[cost] / theirs.usage.summary(theirs.audio_s)[cost]
     return {
         "cores": len(os.sched_getaffinity(0)),
         "chunk_ms": 1000 * chunk_s,

@@ -1,17 +1,20 @@
-"""One benchmark run: a server at several loads, with Piper taking turns on the same cores."""
+"""One benchmark run: a server at several loads, with its peers taking turns on the same cores."""
 
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from affetto_benchmarks.cpu import CpuMeter
 from affetto_benchmarks.load import Measurement, drive
 from affetto_benchmarks.view import View
 from affetto_client import Audio, Client
+
+if TYPE_CHECKING:
+    from affetto_benchmarks.peers import Peer
 
 log = logging.getLogger(__name__)
 
@@ -25,25 +28,30 @@ def run_benchmark(
     text: str,
     streams: Sequence[int],
     seconds: float,
-    piper: Path | None,
+    peers: Sequence["Peer"],
     view: View,
+    meter: CpuMeter,
+    unary: bool,
 ) -> dict[str, Any]:
     with Client(**connection) as client:
         # Warms the server, and reports bad input as itself in place of a count of errors.
         Audio.join(client.stream(text, model=model))
     ours = {count: Measurement() for count in streams}
-    theirs: dict[str, Measurement] = {}
+    theirs: dict[str, dict[str, Measurement]] = {peer.name: {} for peer in peers}
+
+    def load(count: int, turn_s: float) -> None:
+        with meter.measuring(ours[count].usage):
+            drive(connection, model, text, count, turn_s, ours[count], view, unary)
+
     with ExitStack() as stack:
-        turns: list[Callable[[float], None]] = [
-            partial(drive, connection, model, text, count, into=into, view=view)
-            for count, into in ours.items()
-        ]
-        if piper:
-            from affetto_benchmarks.piper_peer import PiperPool, arrangements
+        turns: list[Callable[[float], None]] = [partial(load, count) for count in ours]
+        for peer in peers:
+            from affetto_benchmarks.peers import PeerPool, arrangements
 
             for way in arrangements():
-                pool = stack.enter_context(closing(PiperPool(piper, way, text)))
-                into = theirs[f"piper, {way.processes} x {way.threads} threads"] = Measurement()
+                pool = stack.enter_context(closing(PeerPool(peer, way, text)))
+                name = f"{peer.name}, {way.processes} x {way.threads} threads"
+                into = theirs[peer.name][name] = Measurement()
                 turns.append(partial(pool.drive, into=into))
         for number in range(1, ROUNDS + 1):
             log.info("Round %d of %d", number, ROUNDS)
@@ -53,11 +61,13 @@ def run_benchmark(
     report: dict[str, Any] = {
         "cores": len(os.sched_getaffinity(0)),
         "text": text,
-        "rows": rows | {name: measurement.summary() for name, measurement in theirs.items()},
+        "rows": rows | {name: x.summary() for own in theirs.values() for name, x in own.items()},
     }
-    if theirs and any(measurement.first_audio_s for measurement in ours.values()):
-        (our_wait_s, our_rate), (wait_s, rate) = _best(ours), _best(theirs)
-        report["against_piper"] = {
+    if shares := ours[max(ours)].usage.percent_by_process():
+        report["cpu_percent_by_process"] = shares
+    for name, own in theirs.items() if any(x.first_audio_s for x in ours.values()) else ():
+        (our_wait_s, our_rate), (wait_s, rate) = _best(ours), _best(own)
+        report[f"against_{name}"] = {
             "first_audio": wait_s / our_wait_s,
             "throughput": our_rate / rate,
         }

@@ -83,6 +83,14 @@ def parser() -> argparse.ArgumentParser:
     def add_models(sub: argparse.ArgumentParser) -> None:
         sub.add_argument("--models", type=_pipelines, metavar="A,B", help="default: all")
 
+    def add_fronts(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument(
+            "--fronts",
+            type=_count,
+            metavar="N",
+            help="of each public model (default: by the cores)",
+        )
+
     def add_measuring(sub: argparse.ArgumentParser, models: Collection[str]) -> None:
         sub.add_argument("--model", choices=models, default="dets")
         sub.add_argument(
@@ -91,6 +99,13 @@ def parser() -> argparse.ArgumentParser:
             const="en_US-ljspeech-medium",
             metavar="VOICE",
             help="also measure piper-tts, on a hub name or .onnx file (default: %(const)s)",
+        )
+        sub.add_argument(
+            "--kokoro",
+            nargs="?",
+            const="af_heart",
+            metavar="VOICE",
+            help="also measure Kokoro-82M, on a voice's name or .bin file (default: %(const)s)",
         )
         sub.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
         add_server_choice(sub)
@@ -108,6 +123,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--subtitles", type=Path, metavar="FILE", help="also write .srt or .vtt")
     sub.add_argument("--output-rate", type=_count, metavar="HZ", help="default: the model's")
     sub.add_argument("--speed", type=float, help=f"{MIN_SPEED} to {MAX_SPEED}")
+    sub.add_argument("--volume-db", type=float, metavar="DB", help="louder, or below 0 softer")
     sub.add_argument("--seed", type=int, help="the same seed gives the same audio")
     add_server_choice(sub)
 
@@ -140,16 +156,19 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--repository", type=Path, help="serve a folder from `affetto export`")
     sub.add_argument("--host", default="127.0.0.1")
     sub.add_argument("--http-port", type=int, help="default: 8000; 0 leaves it closed")
-    sub.add_argument("--grpc-port", type=int, default=8001, help="0 takes a free one")
-    sub.add_argument("--metrics-port", type=int, default=8002, help="0 leaves it closed")
+    sub.add_argument("--grpc-port", type=int, default=5001, help="0 takes a free one")
+    sub.add_argument("--metrics-port", type=int, default=5002, help="0 leaves it closed")
     sub.add_argument("--gateway-port", type=int, default=8080, help="0 leaves it closed")
     sub.add_argument("--max-requests", type=_capacity, metavar="N", help="at once, for each model")
     sub.add_argument(
         "--target",
-        choices=("onnx", "tensorrt"),
+        choices=("onnx", "onnx-native", "tensorrt"),
         default="onnx",
-        help="tensorrt: in NVIDIA's container",
+        help="the last two are for NVIDIA's container",
     )
+    sub.add_argument("--cuda-graphs", action="store_true", help="tensorrt: see docs/gpu.md first")
+    sub.add_argument("--cores", type=_count, metavar="N", help="to size for (default: all usable)")
+    add_fronts(sub)
     add_credentials(sub)
     sub.add_argument("--tls-cert", type=Path, metavar="PEM")
     sub.add_argument("--tls-key", type=Path, metavar="PEM")
@@ -167,6 +186,24 @@ def parser() -> argparse.ArgumentParser:
     add_models(sub)
     add_checkpoints(sub)
 
+    sub = command(building.teach)
+    sub.add_argument("-o", "--output", type=Path, required=True, help="the corpus's folder")
+    sub.add_argument(
+        "--text", type=Path, nargs="+", required=True, metavar="FILE", help="one sentence a line"
+    )
+    sub.add_argument(
+        "--voice", nargs="+", required=True, help="Kokoro's, such as af_heart, or their .bin files"
+    )
+    sub.add_argument(
+        "--sentences", type=_count, default=500, help="for each voice (default: %(default)s)"
+    )
+    sub.add_argument(
+        "--render",
+        type=_count,
+        default=100,
+        help="how many of them as audio (default: %(default)s)",
+    )
+
     sub = command(building.train)
     sub.add_argument("recipe", choices=MODELS)
     sub.add_argument(
@@ -178,6 +215,12 @@ def parser() -> argparse.ArgumentParser:
     )
     sub.add_argument("--size", choices=("compact", "paper"), help="default: compact")
     sub.add_argument("--init", type=Path, metavar="FILE", help="start from this checkpoint")
+    sub.add_argument(
+        "--acoustic", type=Path, metavar="FILE", help="hifigan: learn this emoq_tts's own mels"
+    )
+    sub.add_argument(
+        "--encoder", type=Path, metavar="FILE", help="diemo_tts: take its distilled emotion encoder"
+    )
     sub.add_argument("--run", type=Path, help="the folder to resume from (default: runs/RECIPE)")
     budget = sub.add_mutually_exclusive_group()
     budget.add_argument("--minutes", type=_positive, default=30.0, help="default: %(default)s")
@@ -204,8 +247,15 @@ def parser() -> argparse.ArgumentParser:
     sub = command(measuring.evaluate)
     sub.add_argument("--sentences", type=Path, metavar="FILE", help="default: 50 held-out ones")
     sub.add_argument(
-        "--corpus", type=Path, help="recordings with a test split; all but dets need it"
+        "--corpus",
+        type=Path,
+        action="append",
+        help="recordings with a test split; all but dets need it",
     )
+    sub.add_argument(
+        "--voices", type=lambda text: text.split(","), metavar="A,B", help="default: all"
+    )
+    sub.add_argument("--samples", type=Path, metavar="FOLDER", help="write a page to listen on")
     sub.add_argument("--figure", type=Path, metavar="PNG", help="emoq_tts: draw pitch and energy")
     add_measuring(sub, MODELS)
 
@@ -231,5 +281,18 @@ def parser() -> argparse.ArgumentParser:
         "--prometheus-port", type=_count, metavar="PORT", help="expose this side's view"
     )
     sub.add_argument("--chunk-ms", type=_positive, help="dualvc: default 160")
+    sub.add_argument("--unary", action="store_true", default=None, help="in place of streams")
+    sub.add_argument(
+        "--ceiling", action="store_true", default=None, help="with graphs that return at once"
+    )
+    add_fronts(sub)
     add_measuring(sub, PIPELINES)
+
+    sub = command(measuring.check)
+    sub.add_argument("--url", metavar="HOST:PORT", required=True, help="the deployment to test")
+    sub.add_argument("--tls", action="store_true", help="it uses TLS")
+    add_credentials(sub)
+    add_checkpoints(sub)
+    sub.add_argument("--repository", type=Path, help="the export that it serves")
+    sub.add_argument("--json", type=Path, metavar="FILE", help="also write the table here")
     return root

@@ -1,4 +1,4 @@
-"""`affetto export` and `affetto train`."""
+"""`affetto export`, `affetto teach` and `affetto train`."""
 
 import importlib
 from argparse import Namespace
@@ -22,6 +22,14 @@ def export(arguments: Namespace) -> None:
     if platform:
         stages = stages_in(arguments.output)
         build_engines(arguments.output, stages, platform, arguments.precision or "mixed")
+    print(arguments.output)
+
+
+def teach(arguments: Namespace) -> None:
+    """Have Kokoro-82M speak a corpus to train on, or continue one."""
+    from affetto_training.teacher.recipe import teach
+
+    teach(arguments.output, arguments.text, arguments.voice, arguments.render, arguments.sentences)
     print(arguments.output)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from affetto_cli.arguments import parser
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 
-EXTRAS = {"train": "train", "evaluate": "train", "bench": "server,bench"}
+EXTRAS = {"teach": "train", "train": "train", "evaluate": "train", "bench": "server,bench"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,21 +1,25 @@
-"""`affetto bench` and `affetto evaluate`."""
+"""`affetto bench`, `affetto check` and `affetto evaluate`."""
 
 import json
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from affetto_cli.serving import chosen_server
-from affetto_spec.errors import InvalidArgumentError
+from affetto_cli.serving import chosen_server, connection_to, private_server
+from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.files import check_writable, replacing
-from affetto_spec.pipelines import SPEAKING
+from affetto_spec.pipelines import PIPELINES, SPEAKING
 from affetto_spec.wire import LIVE_MODEL, STREAM_SUFFIX
+
+if TYPE_CHECKING:
+    from affetto_benchmarks.peers import Peer
 
 # The options that only some kinds of benchmark take.
 BENCH_OPTIONS = {
-    "speech": ("text", "piper", "streams", "plot"),
-    "live": ("chunk_ms", "streams", "plot"),
+    "speech": ("text", "piper", "kokoro", "streams", "plot", "unary", "ceiling"),
+    "live": ("chunk_ms", "piper", "streams", "plot", "ceiling"),
     "overload": ("text",),
     "whole": (),
     "soak": (),
@@ -39,20 +43,27 @@ def _kind(arguments: Namespace) -> str:
 def bench(arguments: Namespace) -> None:
     """Measure latency, throughput and memory under load."""
     from affetto_benchmarks import live, overload, recordings, run, view
+    from affetto_benchmarks.cpu import CpuMeter
     from affetto_benchmarks.load import SENTENCE
+    from affetto_export.sizing import Sizing, usable_cores
 
-    kind, piper, seen = _kind(arguments), _prepare(arguments), view.View(arguments.prometheus_port)
-    if arguments.plot:
-        check_writable(arguments.plot)
+    kind, peers, seen = _kind(arguments), _prepare(arguments), view.View(arguments.prometheus_port)
+    _check_outputs(arguments.plot)
     model, streams, seconds = arguments.model, arguments.streams or [1, 4, 16], arguments.seconds
     text = SENTENCE if arguments.text is None else arguments.text
-    with chosen_server(arguments, None if kind == "soak" else [model]) as target:
-        to, pid = target.connection, target.pid
+    if arguments.url and (arguments.ceiling or arguments.fronts):
+        raise InvalidArgumentError("--ceiling and --fronts change a private server; drop --url")
+    sizing = Sizing(usable_cores(), front_instances=arguments.fronts)
+    models = None if kind == "soak" else [model]
+    with chosen_server(arguments, models, sizing, bool(arguments.ceiling)) as target:
+        to, pid, meter = target.connection, target.pid, CpuMeter(target.pid, target.run)
         if kind == "speech":
-            report = run.run_benchmark(to, model, text, streams, seconds, piper, seen)
+            report = run.run_benchmark(
+                to, model, text, streams, seconds, peers, seen, meter, bool(arguments.unary)
+            )
         elif kind == "live":
             chunk_s = (arguments.chunk_ms or 160) / 1000
-            report = live.run_live_benchmark(to, streams, seconds, chunk_s, seen)
+            report = live.run_live_benchmark(to, streams, seconds, chunk_s, seen, meter, peers)
         elif kind == "overload":
             report = overload.run_overload(to, model, text, arguments.overload, seconds, seen)
         elif kind == "whole":
@@ -70,42 +81,99 @@ def bench(arguments: Namespace) -> None:
         view.draw(report["rows"], arguments.plot)
 
 
+def check(arguments: Namespace) -> None:
+    """Test a deployment: its answers must be those of a private server on this machine's CPU."""
+    from affetto_benchmarks.check import check
+    from affetto_client import Client
+
+    _check_outputs(arguments.json)
+    if arguments.repository and arguments.checkpoint:
+        raise InvalidArgumentError("--repository and --checkpoint both name the weights; give one")
+    with Client(**connection_to(arguments)) as deployed:
+        models = list(deployed.voices()["models"])
+        with (
+            private_server(models, arguments.checkpoint, arguments.repository) as target,
+            Client(**target.connection) as reference,
+        ):
+            report = check(deployed, reference)
+    _publish(report, arguments.json)
+    if failed := [name for name, row in report["rows"].items() if row["failed"]]:
+        raise AffettoError(f"{len(failed)} checks failed, the first on {failed[0]}")
+
+
 def evaluate(arguments: Namespace) -> None:
     """Score what the server returns."""
-    from affetto_benchmarks import piper_peer
     from affetto_training.evaluation.judges import Judges
     from affetto_training.evaluation.plans import Subject, plan_for
     from affetto_training.evaluation.speech import score_speech
     from affetto_training.prompts import HELD_OUT, read_prompts
 
-    given = {name for name in ("corpus", "figure", "sentences", "piper") if vars(arguments)[name]}
-    plan, piper = plan_for(arguments.model, given), _prepare(arguments)
-    if arguments.figure:
-        check_writable(arguments.figure)
+    options = "corpus", "voices", "figure", "sentences", "samples", "piper", "kokoro"
+    given = {name for name in options if vars(arguments)[name]}
+    plan, peers = plan_for(arguments.model, given), _prepare(arguments)
+    _check_outputs(arguments.figure)
+    if arguments.samples:
+        arguments.samples.mkdir(parents=True, exist_ok=True)
     sentences, judges = read_prompts(arguments.sentences or HELD_OUT), Judges()
-    with chosen_server(arguments, [arguments.model]) as target:
-        report = plan(
-            Subject(
-                target.connection, arguments.model, sentences, arguments.corpus, arguments.figure
-            ),
-            judges,
-        )
-    if piper:
-        report["rows"]["piper"] = score_speech(
-            lambda text, _: piper_peer.speak(piper, text), sentences, judges
+    # The vocoder is no pipeline, and is scored inside one that uses it.
+    users = (name for name, shared in PIPELINES.items() if arguments.model in (name, *shared))
+    with chosen_server(arguments, [next(users)]) as target:
+        if arguments.samples:
+            _write_samples(arguments, target.connection, sentences[0], peers)
+        subject = arguments.model, sentences, arguments.corpus, arguments.voices, arguments.figure
+        report = plan(Subject(target.connection, *subject), judges)
+    for peer in peers:
+        report["rows"][peer.name] = score_speech(
+            peer.speak, sentences, judges, peer.name == "piper"
         )
     _publish(report, arguments.json)
 
 
-def _prepare(arguments: Namespace) -> Path | None:
-    """Fail now on what would fail after minutes of measuring; return Piper's graph."""
-    if arguments.json:
-        check_writable(arguments.json)
-    if arguments.piper is None:
-        return None
-    from affetto_models.dets.piper_voice import find_voice
+def _write_samples(
+    arguments: Namespace, connection: Mapping[str, Any], text: str, peers: Sequence["Peer"]
+) -> None:
+    from affetto_client import Client
+    from affetto_training.evaluation.expressive import served
+    from affetto_training.evaluation.samples import write_samples
 
-    return find_voice(arguments.piper).graph
+    with Client(**connection) as client:
+        entry, say = served(client, arguments.model), partial(client.synthesize, seed=0)
+        clips = {
+            voice: {
+                name or "neutral": say(
+                    text, model=arguments.model, voice=voice, emotion=name or None
+                )
+                for name in entry["emotions"] or [""]
+            }
+            for voice in arguments.voices or entry["voices"]
+        }
+    clips |= {f"{peer.name} (peer)": {"neutral": peer.speak(text)} for peer in peers}
+    write_samples(arguments.samples, text, clips)
+
+
+def _check_outputs(*paths: Path | None) -> None:
+    for path in filter(None, paths):
+        check_writable(path)
+
+
+def _prepare(arguments: Namespace) -> list["Peer"]:
+    """Fail now on what would fail after minutes of measuring; return the peers."""
+    _check_outputs(arguments.json)
+    if arguments.piper is None and arguments.kokoro is None:
+        return []
+    from affetto_benchmarks.peers import Peer
+
+    peers = []
+    if arguments.piper is not None:
+        from affetto_models.dets.piper_voice import find_voice
+
+        peers.append(Peer("piper", str(find_voice(arguments.piper).graph)))
+    if arguments.kokoro is not None:
+        from affetto_training.teacher.kokoro import styles
+
+        styles(arguments.kokoro)
+        peers.append(Peer("kokoro", arguments.kokoro))
+    return peers
 
 
 def _publish(report: Mapping[str, Any], json_path: Path | None) -> None:

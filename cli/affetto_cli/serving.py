@@ -6,9 +6,8 @@ import signal
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +15,7 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import read_text
 
 if TYPE_CHECKING:
+    from affetto_export.sizing import Sizing
     from affetto_server.launcher import Endpoints, Server
     from affetto_server.security import Security
 
@@ -27,20 +27,30 @@ class Target:
     connection: dict[str, Any]
     """The arguments of either client."""
     pid: int | None = None
-    """Of a private server."""
+    run: Path | None = None
+    """A private server's process and run folder."""
 
 
-def _fill(models: Sequence[str] | None, checkpoints: Sequence[Path], folder: Path) -> None:
+def _fill(
+    folder: Path, models: Sequence[str] | None, checkpoints: Sequence[Path], exported: Path | None
+) -> None:
     from affetto_export.cache import export_all
     from affetto_export.repository import fill
 
-    fill(folder, export_all(models, checkpoints), link=True)
+    if not exported:
+        fill(folder, export_all(models, checkpoints), link=True)
+    elif any(exported.glob("*/config.pbtxt")):
+        shutil.copytree(exported, folder, dirs_exist_ok=True)
+    else:
+        raise InvalidArgumentError(f"{exported} is not a model repository")
 
 
 @contextmanager
-def scratch_repository(models: Sequence[str] | None, checkpoints: Sequence[Path]) -> Iterator[Path]:
+def scratch_repository(
+    models: Sequence[str] | None, checkpoints: Sequence[Path], exported: Path | None = None
+) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="affetto-") as folder:
-        _fill(models, checkpoints, Path(folder))
+        _fill(Path(folder), models, checkpoints, exported)
         yield Path(folder)
 
 
@@ -50,21 +60,46 @@ def _token(arguments: Namespace) -> str | None:
     return os.environ.get(TOKEN_VARIABLE, "").strip() or None
 
 
-@contextmanager
-def chosen_server(arguments: Namespace, models: Sequence[str] | None) -> Iterator[Target]:
-    """The one at the URL that was given, or else a private one."""
+def connection_to(arguments: Namespace) -> dict[str, Any]:
     from affetto_client import Tls
 
+    tls = Tls(arguments.tls_ca) if arguments.tls or arguments.tls_ca else None
+    return {"url": arguments.url, "token": _token(arguments), "tls": tls}
+
+
+@contextmanager
+def private_server(
+    models: Sequence[str] | None,
+    checkpoints: Sequence[Path],
+    exported: Path | None = None,
+    sizing: "Sizing | None" = None,
+    ceiling: bool = False,
+) -> Iterator[Target]:
+    """With no `sizing` it is as small as the configs have it, and so starts soonest."""
+    from affetto_server.launcher import BLS_THREADS, running_server
+
+    with scratch_repository(models, checkpoints, exported) as folder:
+        if ceiling:
+            from affetto_export.ceiling import empty_stages
+
+            empty_stages(folder)
+        threads = sizing.apply(folder) if sizing else BLS_THREADS
+        with running_server(folder, bls_threads=threads) as server:
+            yield Target({"url": server.url}, server.process.pid, server.run)
+
+
+def chosen_server(
+    arguments: Namespace,
+    models: Sequence[str] | None,
+    sizing: "Sizing | None" = None,
+    ceiling: bool = False,
+) -> AbstractContextManager[Target]:
+    """The one at the URL that was given, or else a private one."""
     if arguments.url is not None:
-        tls = Tls(arguments.tls_ca) if arguments.tls or arguments.tls_ca else None
-        yield Target({"url": arguments.url, "token": _token(arguments), "tls": tls})
-        return
+        return nullcontext(Target(connection_to(arguments)))
     if arguments.tls or arguments.tls_ca or arguments.token_file:
         raise InvalidArgumentError("--tls, --tls-ca and --token-file are for a server at --url")
-    from affetto_server.launcher import running_server
-
-    with scratch_repository(models, arguments.checkpoint) as folder, running_server(folder) as run:
-        yield Target({"url": run.url}, run.process.pid)
+    return private_server(models, arguments.checkpoint, None, sizing, ceiling)
 
 
 def _exposure(arguments: Namespace) -> tuple["Endpoints", "Security"]:
@@ -87,7 +122,7 @@ def _exposure(arguments: Namespace) -> tuple["Endpoints", "Security"]:
 
 def serve(arguments: Namespace) -> None:
     """Run a Triton server and its HTTP gateway until they are interrupted."""
-    from affetto_export.repository import limit_requests
+    from affetto_export.sizing import Sizing, usable_cores
     from affetto_server.gateway.runner import running_gateway
     from affetto_server.launcher import running_server
     from affetto_server.supervisor import Supervisor
@@ -96,17 +131,22 @@ def serve(arguments: Namespace) -> None:
         raise InvalidArgumentError(
             "--repository is served as it is: drop --models and --checkpoint"
         )
-    if arguments.repository and not any(arguments.repository.glob("*/config.pbtxt")):
-        raise InvalidArgumentError(f"{arguments.repository} is not a model repository")
-    if (tensorrt := arguments.target == "tensorrt") and not arguments.repository:
+    if (gpu := arguments.target == "tensorrt") and not arguments.repository:
         raise InvalidArgumentError("--target tensorrt needs a --repository with engines")
+    if arguments.cuda_graphs and not gpu:
+        raise InvalidArgumentError("--cuda-graphs is for --target tensorrt")
     endpoints, security = _exposure(arguments)
+    cores = arguments.cores or usable_cores()
+    sizing = Sizing(
+        cores, arguments.target, arguments.cuda_graphs, arguments.max_requests, arguments.fronts
+    )
 
-    def fill(folder: Path) -> None:
-        if arguments.repository:
-            shutil.copytree(arguments.repository, folder, dirs_exist_ok=True)
-        else:
-            _fill(arguments.models, arguments.checkpoint, folder)
+    def fill(folder: Path) -> int:
+        _fill(folder, arguments.models, arguments.checkpoint, arguments.repository)
+        return sizing.apply(folder)
+
+    def launch() -> AbstractContextManager["Server"]:
+        return running_server(repository, endpoints, False, security, arguments.target, threads)
 
     def announce(server: "Server") -> None:
         print(f"Serving gRPC on {endpoints.bracketed_host}:{endpoints.grpc_port}", flush=True)
@@ -118,7 +158,6 @@ def serve(arguments: Namespace) -> None:
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     with ExitStack() as stack:
         repository = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="affetto-")))
-        launch = partial(running_server, repository, endpoints, False, security, tensorrt)
         supervisor = Supervisor(repository, launch, fill)
         signal.signal(signal.SIGUSR1, lambda *_: supervisor.reload_wanted.set())
         if arguments.gateway_port:
@@ -127,8 +166,6 @@ def serve(arguments: Namespace) -> None:
                     endpoints, arguments.gateway_port, security, lambda: supervisor.ready
                 )
             )
-        fill(repository)
-        if arguments.max_requests:
-            limit_requests(repository, arguments.max_requests)
+        threads = fill(repository)
         with suppress(KeyboardInterrupt):
             supervisor.run(announce)

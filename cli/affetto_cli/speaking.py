@@ -47,6 +47,7 @@ def say(arguments: Namespace) -> None:
             model=models[0],
             voice=arguments.voice,
             speed=arguments.speed,
+            volume_db=arguments.volume_db,
             seed=arguments.seed,
             emotion=arguments.emotion,
             intensity=arguments.intensity,

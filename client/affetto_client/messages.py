@@ -56,6 +56,7 @@ class _Options(TypedDict, total=False):
 class SpeechOptions(_Options, total=False):
     intensity: float | Sequence[float] | None
     """From 0 to 1: one value, or one for each word of `text.split()`."""
+    volume_db: float | None
     words: bool
     """Also return when each word is spoken."""
 

@@ -24,9 +24,20 @@ def write_config(path: Path, config: Any) -> None:
     path.write_text(text_format.MessageToString(config))
 
 
+def _close_every_batch(config: Any) -> None:
+    """Prefer every size, so that Triton never leaves a batch open while it waits for an instance.
+
+    Its batcher spins on a whole core for as long as an open batch faces a request of another shape.
+    """
+    sequences = config.HasField("sequence_batching")
+    batching = config.sequence_batching.oldest if sequences else config.dynamic_batching
+    batching.preferred_batch_size[:] = range(1, config.max_batch_size + 1)
+
+
 def fitted_config(base: Any, stage: Stage) -> Any:
     """`base`, with its tensors, state and warm-up as the stage declares them."""
     config = copy.deepcopy(base)
+    _close_every_batch(config)
     for field, ports in (("input", stage.inputs), ("output", stage.outputs)):
         config.ClearField(field)
         for port in ports:
@@ -56,9 +67,18 @@ def tensorrt_config(base: Any, stage: Stage) -> Any:
     """For `tritonserver --model-config-name=tensorrt`, from the stage's ONNX Runtime config."""
     config = copy.deepcopy(base)
     config.backend, config.max_batch_size = "tensorrt", MAX_BATCH
+    _close_every_batch(config)
     for field in ("parameters", "instance_group"):
         config.ClearField(field)
     config.instance_group.add(kind=model_config_pb2.ModelInstanceGroup.KIND_GPU, count=1)
+    return config
+
+
+def capture_cuda_graphs(config: Any, stage: Stage) -> None:
+    """Only on request: with them, Triton has been seen to give one request another's results.
+
+    See https://github.com/triton-inference-server/server/issues/8550.
+    """
     # Not with state, which moves between two buffers, where a captured graph has one address.
     for length in () if stage.states else stage.common_lengths:
         config.optimization.cuda.graphs = True
@@ -66,4 +86,3 @@ def tensorrt_config(base: Any, stage: Stage) -> Any:
             spec = config.optimization.cuda.graph_spec.add(batch_size=batch)
             for port in stage.inputs:
                 spec.input[port.name].dim.extend(port.shape(batch, length)[1:])
-    return config

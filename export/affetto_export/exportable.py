@@ -24,7 +24,7 @@ class Graph:
     stage: Stage
     module: nn.Module
     exact: tuple[str, ...] = ()
-    """Modules that stay in fp32 in every engine, by part of their path."""
+    """Modules that stay in fp32 in every engine, by part of their path. "" is all of them."""
 
 
 @dataclass(frozen=True)

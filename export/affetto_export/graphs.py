@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
+import torch.fx.config
 
 from affetto_export import precision
 from affetto_export.exportable import Graph, example_inputs
@@ -31,6 +32,7 @@ def trace(graph: Graph) -> onnx.ModelProto:
     # The exporter reports on torchvision and on its own deprecations, which no user can act on.
     for name in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(name).setLevel(logging.ERROR)
+    torch.fx.config.do_not_emit_stack_traces = True  # They are slow, and hold local paths.
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             graph.module.eval().requires_grad_(False),

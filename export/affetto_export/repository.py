@@ -3,13 +3,15 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import affetto_repository
 from affetto_export import configs
 from affetto_export.cache import export_all
+from affetto_spec import hifigan
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.pipelines import MANIFEST, Manifest
+from affetto_spec.pipelines import MANIFEST, PIPELINES, SPEAKING, Manifest
 from affetto_spec.stages import Stage
 from affetto_spec.wire import VOICES_MODEL
 
@@ -19,11 +21,18 @@ TEMPLATES, VERSION = Path(affetto_repository.__path__[0]), "1"
 def fill(repository: Path, exports: Sequence[Path], link: bool = False) -> None:
     """Add the models of each exported pipeline; `link` points to graphs in place of copying."""
     _copy_model(TEMPLATES / VOICES_MODEL, repository)
-    for export in exports:
-        manifest = Manifest.read(export)
+    manifests = {export: Manifest.read(export) for export in exports}
+    vocoder = next((m for m in manifests.values() if m.pipeline == hifigan.NAME), None)
+    for export, manifest in manifests.items():
+        if vocoder and vocoder.pipeline in PIPELINES.get(manifest.pipeline, ()):
+            rate = (vocoder if manifest.pipeline in SPEAKING else manifest).sample_rate
+            manifest = replace(manifest, sample_rate=rate, hop_samples=vocoder.hop_samples)
         for template in TEMPLATES.glob(f"{manifest.pipeline}*"):
             _copy_model(template, repository)
         manifest.write(repository / manifest.pipeline)
+        if manifest.pipeline in SPEAKING:
+            # The regulator changes with the weights, so it keeps their sizes beside its code.
+            manifest.write(repository / f"{manifest.pipeline}_regulator" / VERSION)
         for stage in manifest.stages():
             model = repository / stage.name
             base = configs.read_config(model / configs.CONFIG)
@@ -38,14 +47,6 @@ def fill(repository: Path, exports: Sequence[Path], link: bool = False) -> None:
                 graph.symlink_to(source)
             else:
                 shutil.copy(source, graph)
-
-
-def limit_requests(repository: Path, count: int) -> None:
-    """Set how many requests, or live streams, each public model serves at once."""
-    for path in repository.glob(f"*/{configs.CONFIG}"):
-        if "max_requests" in (config := configs.read_config(path)).parameters:
-            config.parameters["max_requests"].string_value = str(count)
-            configs.write_config(path, config)
 
 
 def stages_in(repository: Path) -> list[Stage]:

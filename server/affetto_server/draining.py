@@ -6,14 +6,14 @@ weights, and the launcher first closes the door and then waits for those locks.
 """
 
 import fcntl
-import os
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
 from affetto_server.admission import RefusalError
+from affetto_server.run_folder import run_folder
 
-VARIABLE, CLOSED = "AFFETTO_DRAIN_FOLDER", "closed"
+CLOSED = "closed"
 # For a proxy to see that the server is not ready, while its refusals are still clean ones.
 NOTICE_S = 1.0
 
@@ -24,11 +24,9 @@ def lock_file(folder: Path, generation: int) -> Path:
 
 def enter(stack: ExitStack, generation: int) -> None:
     """Count as in flight until `stack` closes. Without our launcher there is nothing to hold."""
-    if folder := os.environ.get(VARIABLE):
-        fcntl.flock(
-            stack.enter_context(lock_file(Path(folder), generation).open("a")), fcntl.LOCK_SH
-        )
-        if Path(folder, CLOSED).exists():
+    if folder := run_folder():
+        fcntl.flock(stack.enter_context(lock_file(folder, generation).open("ab", 0)), fcntl.LOCK_SH)
+        if (folder / CLOSED).exists():
             raise RefusalError("stopping", "the server is stopping; try another, or again later")
 
 

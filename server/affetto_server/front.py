@@ -17,8 +17,10 @@ from affetto_server.admission import Admission, RefusalError
 from affetto_server.delivery import Delivery
 from affetto_server.housekeeping import keep_tidy
 from affetto_server.pipelines import Call, Chunk, Order, Turn, producer_for
+from affetto_server.run_folder import run_folder
 from affetto_spec.arrays import Arrays
-from affetto_spec.errors import AffettoError, CancelledError
+from affetto_spec.errors import AffettoError, CancelledError, InvalidArgumentError
+from affetto_spec.limits import WINDOW_BUCKETS
 from affetto_spec.metrics import OUTCOMES
 from affetto_spec.pipelines import MANIFEST, Manifest, inner_name
 from affetto_spec.wire import DEADLINE_PARAMETER, STREAM_SUFFIX
@@ -40,9 +42,9 @@ class Front(ABC):
         self.name = args["model_name"]
         self.streaming = self.name.endswith(STREAM_SUFFIX)
         self._folder = Path(args["model_repository"]).parent / self.name.removesuffix(STREAM_SUFFIX)
-        parameters = json.loads(args["model_config"])["parameters"]
-        self.capacity = int(parameters["max_requests"]["string_value"])
-        self.admission = Admission(self.name, self.capacity)
+        self.parameters = triton.parameters_of(args)
+        self.capacity = int(self.parameters["max_requests"])
+        self.admission = Admission(self.name, self.capacity, run_folder())
         self._read = lru_cache(1)(self._read_weights)
         # A series that first appears at 1 would hide that event from Prometheus's rate().
         for outcome in OUTCOMES:
@@ -124,6 +126,9 @@ class RequestFront(Front):
         super().initialize(args)
         self._manifest, call = self.weights()
         self._produce = producer_for(self._manifest, call)
+        self._windows = [int(size) for size in self.parameters.get("window_frames", "").split()]
+        if not all(0 < size <= WINDOW_BUCKETS[-1] for size in self._windows):
+            raise InvalidArgumentError(f"window_frames must be 1 to {WINDOW_BUCKETS[-1]}")
         self._workers = ThreadPoolExecutor(self.capacity)
         for name in ("in_flight", "first_audio_seconds", "real_time_factor"):
             self.metric(name)
@@ -133,11 +138,9 @@ class RequestFront(Front):
         super().finalize()
 
     def take(self, request: triton.Request, sender: Any) -> None:
-        arrived, inputs, (manifest, call) = (
-            time.monotonic(),
-            triton.inputs_of(request),
-            self.weights(),
-        )
+        """Only admits the request: reading it would hold up those behind it."""
+        arrived, inputs = time.monotonic(), triton.inputs_of(request)
+        manifest, call = self.weights()
         if manifest is not self._manifest:
             self._manifest, self._produce = manifest, producer_for(manifest, call)
         deadline_ms = json.loads(request.parameters()).get(DEADLINE_PARAMETER)
@@ -149,14 +152,20 @@ class RequestFront(Front):
         with ExitStack() as stack:
             draining.enter(stack, manifest.generation)
             stack.enter_context(self.admission.slot(work, deadline_s))
-            rate, outputs = manifest.sample_rate, request.requested_output_names()
-            delivery = Delivery(inputs, outputs, rate, self.streaming)
-            chunks = self._produce(Order(inputs, self.streaming, delivery.timed))
             self.count_while(stack, "in_flight")
             held = stack.pop_all()
+        rate, outputs, produce = (
+            manifest.sample_rate,
+            request.requested_output_names(),
+            self._produce,
+        )
+        # The tensors are views of memory that the request owns.
+        inputs = {name: array.copy() for name, array in inputs.items()}
 
         def serve() -> Arrays:
             with held:
+                delivery = Delivery(inputs, outputs, rate, self.streaming)
+                chunks = produce(Order(inputs, self._windows, delivery.timed))
                 for chunk in self._measured(chunks, arrived, rate):
                     if sender.is_cancelled():
                         raise CancelledError("the request was cancelled")

@@ -2,26 +2,30 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from affetto_server.pipelines import Turn
 from affetto_spec.arrays import Arrays
 
 
 class ImplicitState:
-    def __init__(self, config: Mapping[str, Any]) -> None:
+    def __init__(self, config: Mapping[str, Any], shapes: Mapping[str, Sequence[int]]) -> None:
+        """`shapes` are those of the graph's inputs. The ones that no request sends are state."""
         from affetto_server.metrics import metric  # Here, to spare the other stages its memory.
 
         batching = config["sequence_batching"]
-        self.input_of = {state["output_name"]: state["input_name"] for state in batching["state"]}
+        names = sorted(shapes.keys() - {tensor["name"] for tensor in config["input"]})
+        self.input_of = {name.removesuffix("_IN") + "_OUT": name for name in names}
+        self._zeros = {name: np.zeros((1, *shapes[name][1:]), np.float32) for name in names}
         self._idle_s = int(batching["max_sequence_idle_microseconds"]) / 1e6
         self._held: OrderedDict[int, tuple[float, Arrays]] = OrderedDict()
         self._gauge = metric("sequence_states", model=config["name"])
 
     def recall(self, turn: Turn) -> Arrays:
-        """Nothing at a start, where the initial state that Triton sends is the right one."""
-        return {} if turn.start else self._held[turn.sequence][1]
+        return self._zeros if turn.start else self._held[turn.sequence][1]
 
     def keep(self, turn: Turn, outputs: Arrays) -> None:
         """Takes the states out of `outputs`."""

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from affetto_spec.errors import AffettoError
+from affetto_spec.pipelines import Target
 
 PYTHONS = ("3.11", "3.12")
+NO_GPU = "--pinned-memory-pool-byte-size=0", "--allow-gpu-metrics=false"
 ONNX_BACKEND = "from affetto_server.onnx_backend import OnnxBackend as TritonPythonModel\n"
 
 
@@ -19,9 +21,12 @@ def _first(variable: str, *paths: object) -> str:
 
 
 def _environment() -> dict[str, str]:
-    return os.environ | {
+    # NVIDIA's image sets a PYTHONPATH, whose packages would come before this environment's.
+    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    return inherited | {
         # The stubs adopt the environment of the first python3 on the path.
         "PATH": _first("PATH", Path(sys.executable).parent),
+        "ORT_DISABLE_TELEMETRY": "1",
         "PYTHONDONTWRITEBYTECODE": "1",
         # Python steps multiply only small matrices, and every thread has buffers and a heap.
         "OPENBLAS_NUM_THREADS": "1",
@@ -29,20 +34,30 @@ def _environment() -> dict[str, str]:
     }
 
 
+def find_installation(target: Target) -> "NativeInstallation | WheelInstallation":
+    if not (numpy := importlib.metadata.version("numpy")).startswith("1."):
+        raise AffettoError(
+            f"the server needs numpy below 2, not {numpy}, under which Triton silently "
+            "corrupts tensors; run: pip install 'numpy<2'"
+        )
+    if target == "onnx":
+        return WheelInstallation.find()
+    if not (binary := shutil.which("tritonserver")):
+        raise AffettoError(f"the target {target} needs the tritonserver of NVIDIA's container")
+    return NativeInstallation(Path(binary), target == "tensorrt")
+
+
 @dataclass(frozen=True)
 class NativeInstallation:
-    binary: str
+    binary: Path
+    tensorrt: bool
     environment = staticmethod(_environment)
 
-    @classmethod
-    def find(cls) -> "NativeInstallation":
-        if not (binary := shutil.which("tritonserver")):
-            raise AffettoError("serving engines needs the tritonserver of NVIDIA's container")
-        return cls(binary)
-
     def command(self, run: Path, repository: Path) -> list[str]:
+        backends = f"--backend-directory={self.binary.resolve().parents[1] / 'backends'}"
         plugins = (f"--backend-config=tensorrt,plugins={path}" for path in repository.glob("*.so"))
-        return [self.binary, "--model-config-name=tensorrt", *plugins]
+        options = ("--model-config-name=tensorrt", *plugins) if self.tensorrt else NO_GPU
+        return [str(self.binary), backends, *options]
 
 
 @dataclass(frozen=True)
@@ -53,11 +68,6 @@ class WheelInstallation:
     def find(cls) -> "WheelInstallation":
         if (python := sysconfig.get_python_version()) not in PYTHONS:
             raise AffettoError(f"the server needs Python {' or '.join(PYTHONS)}, not {python}")
-        if not (numpy := importlib.metadata.version("numpy")).startswith("1."):
-            raise AffettoError(
-                f"the server needs numpy below 2, not {numpy}, under which Triton silently "
-                "corrupts tensors; run: pip install 'numpy<2'"
-            )
         return cls(Path(str(importlib.metadata.distribution("nvidia-pytriton").locate_file(""))))
 
     @property
@@ -66,8 +76,7 @@ class WheelInstallation:
 
     def command(self, run: Path, repository: Path) -> list[str]:
         self._lay_out_backends(run / "backends")
-        no_gpu = "--pinned-memory-pool-byte-size=0", "--allow-gpu-metrics=false"
-        return [str(self.binary), f"--backend-directory={run}/backends", *no_gpu]
+        return [str(self.binary), f"--backend-directory={run}/backends", *NO_GPU]
 
     def _lay_out_backends(self, folder: Path) -> None:
         """Copies, because Triton cannot find Python-based backends through symbolic links."""

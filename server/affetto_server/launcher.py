@@ -19,15 +19,17 @@ from tritonclient.grpc import service_pb2, service_pb2_grpc
 from affetto_client import Client, Tls
 from affetto_client.connection import open_channel
 from affetto_client.messages import typed_errors
-from affetto_server import draining, metrics
-from affetto_server.installation import NativeInstallation, WheelInstallation
+from affetto_server import draining, metrics, run_folder
+from affetto_server.installation import find_installation
 from affetto_server.security import CONTROL_HEADER, Security
 from affetto_spec.errors import AffettoError, InvalidArgumentError
+from affetto_spec.pipelines import Target
 from affetto_spec.wire import GRPC_HEADER_PREFIX
 
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT_S = 120.0
 DRAIN_TIMEOUT_S, EXIT_TIMEOUT_S = 30, 10
+BLS_THREADS = 32
 PR_SET_PDEATHSIG = 1
 SHARED_MEMORY = Path("/dev/shm")
 
@@ -76,16 +78,17 @@ def running_server(
     endpoints: Endpoints | None = None,
     private: bool = True,
     security: Security | None = None,
-    tensorrt: bool = False,
+    target: Target = "onnx",
+    bls_threads: int = BLS_THREADS,
 ) -> Iterator[Server]:
     """Yield a server whose models are all ready. The calling thread must outlive it.
 
     A private server keeps its log to itself and is killed at the end; any other logs to standard
     error and first finishes the requests that it has accepted.
-    With `tensorrt`, it is the Triton of NVIDIA's container, serving engines.
+    Each front instance can have `bls_threads` calls to its stages under way at once.
     """
     endpoints, security = settled(endpoints or Endpoints()), security or Security()
-    installation = NativeInstallation.find() if tensorrt else WheelInstallation.find()
+    installation = find_installation(target)
     prefix = f"affetto_{secrets.token_hex(6)}_"
     secret = secrets.token_hex(16)
     with tempfile.TemporaryDirectory(prefix="affetto-") as run, ExitStack() as stack:
@@ -95,6 +98,7 @@ def running_server(
             # So that new weights can load; all the while, the server is still ready.
             *("--model-control-mode=explicit", "--load-model=*", "--strict-readiness=false"),
             f"--backend-config=python,shm-region-prefix-name={prefix}",
+            f"--backend-config=python,thread-pool-size={bls_threads}",
             "--disable-auto-complete-config",
             "--log-info=false",
             f"--exit-timeout-secs={EXIT_TIMEOUT_S}",
@@ -112,7 +116,7 @@ def running_server(
         prctl = ctypes.CDLL(None).prctl
         process = subprocess.Popen(
             command,
-            env=installation.environment() | {draining.VARIABLE: run, metrics.VARIABLE: run},
+            env=installation.environment() | {run_folder.VARIABLE: run, metrics.VARIABLE: run},
             stdin=subprocess.DEVNULL,
             stdout=stack.enter_context(log.open("wb")) if private else 2,
             stderr=subprocess.STDOUT,

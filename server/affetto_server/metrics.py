@@ -33,6 +33,7 @@ def _family(name: str, labels: tuple[str, ...]) -> Any:
     return getattr(prometheus_client, kind)(f"affetto_{name}", description, labels, **options)
 
 
+@cache
 def metric(name: str, **labels: str) -> Any:
     with _lock:
         return _family(name, tuple(labels)).labels(**labels)

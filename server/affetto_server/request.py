@@ -12,7 +12,7 @@ from affetto_server.reading.ssml import Style, is_ssml
 from affetto_spec.arrays import Arrays
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import decode_text
-from affetto_spec.limits import MAX_SPEED, MIN_SPEED
+from affetto_spec.limits import MAX_SPEED, MAX_VOLUME_DB, MIN_SPEED, MIN_VOLUME_DB
 from affetto_spec.pipelines import Manifest
 
 
@@ -21,6 +21,8 @@ class SpeechRequest:
     text: str
     voice: str
     speed: float
+    volume: float
+    """A factor on the samples."""
     seed: int
     emotion: str | None
     intensity: list[float]
@@ -89,10 +91,15 @@ def parse_request(inputs: Arrays, manifest: Manifest, honoured: Collection[str])
         text = " " + text  # Timestamps count the caller's characters, this one too.
     if len(intensity) > 1 and is_ssml(text):
         raise InvalidArgumentError("with SSML, INTENSITY is one value; use <emotion intensity=...>")
+    if not MIN_VOLUME_DB <= (volume_db := values.get("VOLUME_DB", 0.0)) <= MAX_VOLUME_DB:
+        raise InvalidArgumentError(
+            f"VOLUME_DB is {volume_db:g}; it must be {MIN_VOLUME_DB:g} to {MAX_VOLUME_DB:g}"
+        )
     return SpeechRequest(
         text=text,
         voice=choose_voice(inputs, manifest),
         speed=choose_speed(inputs) or 1.0,
+        volume=10 ** (volume_db / 20),
         seed=values.get("SEED", secrets.randbits(63)),
         emotion=emotion,
         intensity=intensity,

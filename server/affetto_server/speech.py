@@ -1,4 +1,4 @@
-"""The streaming loop: segments to frames, and frames to audio one window at a time."""
+"""The streaming loop: a segment to audio in one call, or in windows where it must come sooner."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -12,8 +12,8 @@ from affetto_server.reading.script import Script, read_script
 from affetto_server.request import SpeechRequest, check_styles, parse_request
 from affetto_server.text import Phonemizer, Segment
 from affetto_server.timestamps import Timeline
+from affetto_server.windows import Window
 from affetto_spec.arrays import Arrays, Samples, limit
-from affetto_spec.limits import OPENING_WINDOWS, WINDOW_BUCKETS, bucket
 from affetto_spec.pipelines import Manifest
 from affetto_spec.wire import Word
 
@@ -24,6 +24,9 @@ class Speaker:
     def __init__(self, steps: type[Steps], manifest: Manifest, call: Call) -> None:
         self._steps, self.manifest, self._call = steps, manifest, call
         self._phonemizer = Phonemizer(manifest.espeak_voice, manifest.phoneme_ids, steps.max_tokens)
+        self._fade = np.linspace(
+            0, 1, round(FADE_S * manifest.sample_rate), False, dtype=np.float32
+        )
 
     def __call__(self, order: Order) -> Iterator[Chunk]:
         request = parse_request(order.inputs, self.manifest, self._steps.honoured)
@@ -32,8 +35,7 @@ class Speaker:
         check_styles(styles, request, self.manifest, self._steps.honoured + self._steps.in_ssml)
         locate = order.timed or len(request.intensity) > 1 or len(styles) > 1
         segments = self._phonemizer.read(script.passages, locate)
-        opening = OPENING_WINDOWS if order.streaming else ()
-        sizes = itertools.chain(opening, itertools.repeat(WINDOW_BUCKETS[-1]))
+        sizes = itertools.chain(order.windows, itertools.repeat(order.windows[-1]))
         timeline = Timeline(script, segments) if order.timed else None
         return self._chunks(request, script, segments, sizes, timeline)
 
@@ -50,35 +52,43 @@ class Speaker:
         if position := round(script.lead_s * rate):
             yield Chunk(np.zeros(position, np.float32), False)
         for index, segment in enumerate(segments):
-            made = self._run("acoustic", steps.acoustic_inputs(segment, index), "FRAMES", "COUNTS")
-            frames, counts, stop = made["FRAMES"], made["COUNTS"][: len(segment.ids)], 0
-            edges = np.concatenate([[0], counts.cumsum()]) * hop
-            words: list[Word] = []
+            inputs = steps.sentence_inputs(segment, index, size := next(sizes))
+            made = self._run("sentence", inputs, "WAVE", "COUNTS", "ALL_FRAMES")
+            counts, wave, stop = made["COUNTS"][: len(segment.ids)], made["WAVE"], 0
+            total, words = int(counts.sum()), list[Word]()
             if timeline:
+                edges = np.concatenate([[0], counts.cumsum()]) * hop
                 words = timeline.completed_by(index, segment, (position + edges) / rate)
-            while (start := stop) < len(frames):
-                stop = min(start + next(sizes), len(frames))
-                padded_stop = start + bucket(stop - start, WINDOW_BUCKETS)
-                inputs = steps.vocoder_inputs(segment, index, frames, start, padded_stop)
-                wave = self._run("vocoder", inputs, "WAVE")["WAVE"][: (stop - start) * hop]
-                wave = self._shaped(wave, start * hop, segment, counts)
-                if ended := stop == len(frames):
-                    wave = np.pad(wave, (0, round(segment.pause_s * rate)))
+            while (start := stop) < total:
+                stop = min(start + (next(sizes) if start else size), total)
+                if start:
+                    window = Window(request.seed, index, start, stop).padded()
+                    inputs = steps.vocoder_inputs(segment, made["ALL_FRAMES"], window)
+                    wave = self._run("vocoder", inputs, "WAVE")["WAVE"]
+                volumes = [request.volume * word.style.volume for word in segment.words]
+                wave = self._shaped(wave[: (stop - start) * hop], start, volumes, counts)
+                if ended := stop == total:
+                    wave = np.concatenate(
+                        [wave, np.zeros(round(segment.pause_s * rate), np.float32)]
+                    )
                 position += len(wave)
                 yield Chunk(wave, ended and index == len(segments) - 1, words if not start else ())
 
     def _shaped(
-        self, wave: Samples, start: int, segment: Segment, counts: NDArray[np.int32]
+        self, wave: Samples, start: int, volumes: list[float], counts: NDArray[np.int32]
     ) -> Samples:
-        """Each word's volume, and a fade at the segment's ends, which could otherwise click."""
-        hop, position = self.manifest.hop_samples, np.arange(start, start + len(wave))
-        from_edge = np.minimum(position, counts.sum() * hop - 1 - position)
-        gain = np.minimum(from_edge / (FADE_S * self.manifest.sample_rate), 1)
-        volumes = np.repeat([word.style.volume for word in segment.words], counts)
-        if (volumes != 1).any():
-            gain *= np.interp(position / hop - 0.5, np.arange(len(volumes)), volumes)
-        shaped: Samples = wave * gain.astype(np.float32)
-        return limit(shaped) if volumes.max() > 1 else shaped
+        """Each token's volume, and a fade at the segment's ends, which could otherwise click."""
+        hop, fade = self.manifest.hop_samples, self._fade
+        if start == 0:
+            wave[: len(fade)] *= fade
+        if start + len(wave) // hop == counts.sum():
+            wave[-len(fade) :] *= fade[::-1]
+        if min(volumes) != max(volumes):
+            frames = start + np.arange(len(wave)) / hop - 0.5
+            wave *= np.interp(frames, np.arange(counts.sum()), np.repeat(volumes, counts))
+        elif volumes[0] != 1:
+            wave *= volumes[0]
+        return limit(wave) if max(volumes) > 1 else wave
 
     def _run(self, part: str, inputs: Arrays, *outputs: str) -> Arrays:
         return run_row(self._call, f"{self.manifest.pipeline}_{part}", inputs, *outputs)

@@ -34,7 +34,7 @@ class Supervisor:
         self,
         repository: Path,
         launch: Callable[[], AbstractContextManager[Server]],
-        fill: Callable[[Path], None],
+        fill: Callable[[Path], object],
     ) -> None:
         """`fill` writes a repository with the weights as they now are into an empty folder."""
         self._repository, self._launch, self._fill = repository, launch, fill

@@ -14,7 +14,14 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import MAX_TEXT_PHONEMES, MAX_TOKENS
 
 BLANK, START, END = "_", "^", "$"
-MARKS = ".,!?;:"
+RISE = "\N{INVERTED QUESTION MARK}"
+"""Ends a question that asks for yes or no, for the voices that have this symbol."""
+MARKS = f".,!?;:{RISE}"
+# What, where, when, why, who, how or which, perhaps after a conjunction, with no stress marks.
+ASKS_WHAT = re.compile(
+    "((\u00e6nd|b\u028ct|so\u028a|\u00f0\u025bn|na\u028a) )?"
+    "(w\u028ct|w\u025b\u0279|w\u025bn|wa\u026a|hu\u02d0|ha\u028a|w\u026at\u0283)[szdml]?[ ,?]"
+)
 SENTENCE_END = re.compile(r"[.!?][\"')\]]*$")
 # As dictionaries write them, to as espeak does.
 IPA_SPELLINGS = str.maketrans(
@@ -52,8 +59,6 @@ class _Clause:
 
 
 class Phonemizer:
-    """espeak keeps global state, so use all instances from one thread."""
-
     def __init__(
         self,
         espeak_voice: str,
@@ -94,6 +99,7 @@ class Phonemizer:
         return segments
 
     def _pack(self, clauses: Sequence[_Clause], word: Spoken) -> Iterator[Segment]:
+        clauses = list(_with_rises(clauses)) if RISE in self._ids else clauses
         packed = list(clauses[:1])
         for clause in clauses[1:]:
             joined = f"{packed[-1].phonemes} {clause.phonemes}"
@@ -186,6 +192,17 @@ class Phonemizer:
         known = [START, *(phoneme for phoneme in phonemes if phoneme in self._ids)]
         spaced = [i for phoneme in known for i in (*self._ids[phoneme], *self._ids[BLANK])]
         return [*spaced, *self._ids[END]]
+
+
+def _with_rises(clauses: Sequence[_Clause]) -> Iterator[_Clause]:
+    """A question's last clause decides its tune, unless that is only a name or a tag."""
+    before = ""
+    for clause in clauses:
+        own = clause.phonemes.replace("\u02c8", "").replace("\u02cc", "").lstrip()
+        asks_what = ASKS_WHAT.match(own) or (own.count(" ") < 2 and ASKS_WHAT.match(before))
+        rises = own.endswith("?") and not asks_what
+        yield replace(clause, phonemes=clause.phonemes[:-1] + RISE) if rises else clause
+        before = "" if clause.ends_sentence else own
 
 
 def _speakable(text: str) -> str:

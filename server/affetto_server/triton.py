@@ -4,6 +4,7 @@ Importable only inside a Triton stub process, which adds most of `pb_utils` only
 imported the model.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,6 +25,12 @@ END: int = pb_utils.TRITONSERVER_REQUEST_FLAG_SEQUENCE_END
 
 def log_error(message: str) -> None:
     pb_utils.Logger.log_error(message)
+
+
+def parameters_of(args: Arguments) -> dict[str, str]:
+    """Those of the model's config."""
+    parameters = json.loads(args["model_config"])["parameters"]
+    return {key: value["string_value"] for key, value in parameters.items()}
 
 
 def inputs_of(request: Request) -> Arrays:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from affetto_spec.limits import COMMON_WINDOWS, WINDOW_BUCKETS
-from affetto_spec.mel import BANDS, HOP_SAMPLES
+from affetto_spec.mel import BANDS
 from affetto_spec.stages import Axis, Port, Stage
 
 NAME = "hifigan"
@@ -15,18 +15,19 @@ MEL = Port("MEL", (Axis(offset=CONTEXT_FRAMES), BANDS))
 
 @dataclass(frozen=True)
 class Geometry:
-    """No size of a vocoder shows in its tensors."""
+    hop_samples: int
+    """At the vocoder's own rate, which may be higher than the mel's."""
 
 
-def stages(_: Geometry) -> tuple[Stage]:
-    frames = Axis(offset=CONTEXT_FRAMES)
-    noise = Port("WAVE_NOISE", (Axis(HOP_SAMPLES, CONTEXT_FRAMES * HOP_SAMPLES),))
+def stages(geometry: Geometry) -> tuple[Stage]:
+    frames, hop = Axis(offset=CONTEXT_FRAMES), geometry.hop_samples
+    noise = Port("WAVE_NOISE", (Axis(hop, CONTEXT_FRAMES * hop),))
     inputs = MEL, Port("F0", (frames,)), Port("PHASE", (frames,)), noise
     return (
         Stage(
             NAME,
             inputs,
-            (Port("WAVE", (Axis(HOP_SAMPLES),)),),
+            (Port("WAVE", (Axis(hop),)),),
             WINDOW_BUCKETS,
             common_lengths=COMMON_WINDOWS,
         ),

@@ -4,6 +4,7 @@ MAX_TEXT_CHARACTERS = 10_000
 # Ordinary text has about 1.1 phonemes a character, but digits have up to 10.
 MAX_TEXT_PHONEMES = 15_000
 MIN_SPEED, MAX_SPEED = 0.5, 2.0
+MIN_VOLUME_DB, MAX_VOLUME_DB = -40.0, 20.0
 MIN_SPEECH_S, MAX_REFERENCE_S = 0.5, 120.0
 MAX_SOURCE_S = 900.0
 MAX_FILE_BYTES = {"REFERENCE": 50_000_000, "SOURCE": 300_000_000}
@@ -17,15 +18,13 @@ TOKEN_BUCKETS = (*range(32, 257, 32), 288, 320, 384, 448, 512)
 MAX_TOKENS = TOKEN_BUCKETS[-1]
 MAX_FRAMES_PER_TOKEN = 128
 
-# Frames of audio for each call to a vocoder. The last window of a segment takes the smallest
-# size that holds it.
-WINDOW_BUCKETS = tuple(range(16, 193, 16))
-# A stream starts with short windows, each long enough to cover the wait for the next.
-OPENING_WINDOWS = (32, 128)
-COMMON_WINDOWS = (*OPENING_WINDOWS, WINDOW_BUCKETS[-1])
+# Frames of audio for each call to a vocoder. The largest holds most sentences whole, and a
+# segment's last window takes the smallest size that holds it.
+WINDOW_BUCKETS = tuple(range(16, 513, 16))
+COMMON_WINDOWS = (32, 128, 192, 256, 384, 512)
 MAX_BATCH = 8
-MAX_REQUESTS = 128
-"""The most that a public model can be set to serve at once: the step graphs' sequence slots."""
+MAX_REQUESTS = 4096
+"""The most that a public model can be set to serve at once."""
 
 
 def bucket(size: int, buckets: tuple[int, ...]) -> int:

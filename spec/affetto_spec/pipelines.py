@@ -4,6 +4,7 @@ import importlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from affetto_spec.files import replacing
 from affetto_spec.stages import Stage
@@ -20,6 +21,9 @@ EMBEDDED = {"dualvc": ("hifigan",)}
 """The shared models that are exported into a pipeline's own graphs."""
 MODELS = (*PIPELINES, *dict.fromkeys(name for shared in PIPELINES.values() for name in shared))
 
+Target = Literal["onnx", "onnx-native", "tensorrt"]
+"""What serves them: the wheel's Triton with our backend, or NVIDIA's with one of its own."""
+
 MANIFEST = "manifest.json"
 
 
@@ -33,6 +37,7 @@ class Manifest:
     pipeline: str
     sample_rate: int
     hop_samples: int
+    """Of the vocoder. In a repository, a speech pipeline has the rate of its vocoder too."""
     geometry: dict[str, int] = field(default_factory=dict)
     """The sizes from which the pipeline's module in this package works out its stages."""
     voices: dict[str, int] = field(default_factory=dict)

@@ -19,6 +19,7 @@ INPUT_TYPES = {
     "REFERENCE": "BYTES",
     "INTENSITY": "FP32",
     "SPEED": "FP32",
+    "VOLUME_DB": "FP32",
     "SEED": "INT64",
     "STEPS": "INT32",
     "FORMAT": "BYTES",
@@ -33,6 +34,7 @@ SPEECH_INPUTS = (
     "REFERENCE",
     "INTENSITY",
     "SPEED",
+    "VOLUME_DB",
     "SEED",
     *DELIVERY_INPUTS,
 )

@@ -7,12 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from affetto_export.exportable import Exportable, Graph
-from affetto_models.dualvc.model import SILENT_MEL, DualVc, State
+from affetto_models.dualvc.model import DualVc, State
 from affetto_models.streaming import Memory
 from affetto_models.vocoder.model import Vocoder
 from affetto_spec.dualvc import MODES, Geometry, Mode
-from affetto_spec.hifigan import AHEAD_FRAMES
-from affetto_spec.mel import BANDS, HOP_SAMPLES, SAMPLE_RATE
+from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE
 from affetto_spec.pipelines import Manifest
 
 # All but the vocoder: rounding before a GRU lasts in its state, and the loop can amplify it.
@@ -29,19 +28,16 @@ class Step(nn.Module):
     ) -> tuple[Tensor, ...]:
         """With no states, a stream starts."""
         *own, past = memories = [Memory(s) for s in states or [None] * (len(State._fields) + 1)]
-        hops, noise = (x.unflatten(1, (-1, HOP_SAMPLES)) for x in (pcm, noise))
-        mel, f0_hz, phase = self.model(hops, speaker[:, 0], self.mode, State(*own))
-        # Relative to silence, which is what a state of zeros must stand for.
-        frames = torch.cat([mel - SILENT_MEL, f0_hz[..., None], phase[..., None], noise], dim=2)
-        frames = past.extend(frames, self.vocoder.behind_frames + AHEAD_FRAMES)
-        mel, f0_hz, phase, noise = frames.split([BANDS, 1, 1, HOP_SAMPLES], dim=2)
-        wave = self.vocoder(mel + SILENT_MEL, f0_hz[..., 0], phase[..., 0], noise.flatten(1))
+        mel, f0_hz, phase = self.model(
+            pcm.unflatten(1, (-1, HOP_SAMPLES)), speaker[:, 0], self.mode, State(*own)
+        )
+        wave = self.vocoder.step(mel, f0_hz, phase, noise, past)
         return wave, *(memory.state() for memory in memories)
 
 
 @torch.no_grad()
 def load(checkpoint: Path, vocoder_checkpoint: Path) -> Exportable:
-    model, vocoder = DualVc.load(checkpoint), Vocoder.load(vocoder_checkpoint)
+    model, vocoder = DualVc.load(checkpoint), Vocoder.load(vocoder_checkpoint).at_rate(SAMPLE_RATE)
     steps = [Step(model, vocoder, mode) for mode in MODES]
     hop, speaker = torch.zeros(1, HOP_SAMPLES), torch.zeros(1, 1).int()
     streaming, whole = ([x.shape[1] for x in step(hop, speaker, hop)[1:]] for step in steps)

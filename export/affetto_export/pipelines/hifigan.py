@@ -1,5 +1,6 @@
 """The shared vocoder as a graph, with the signature of `affetto_spec.hifigan`."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 from torch import Tensor, nn
@@ -7,8 +8,7 @@ from torch import Tensor, nn
 from affetto_export.exportable import Exportable, Graph
 from affetto_models.vocoder.model import Vocoder
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.hifigan import BEHIND_FRAMES
-from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE
+from affetto_spec.hifigan import BEHIND_FRAMES, Geometry
 from affetto_spec.pipelines import Manifest
 
 
@@ -18,8 +18,9 @@ class VocoderStage(nn.Module):
         self.vocoder, self.spare = vocoder, BEHIND_FRAMES - vocoder.behind_frames
 
     def forward(self, mel: Tensor, f0_hz: Tensor, phase: Tensor, noise: Tensor) -> tuple[Tensor]:
+        hop = self.vocoder.config.hop_samples
         frames = (x[:, self.spare :] for x in (mel, f0_hz, phase))
-        return (self.vocoder(*frames, noise[:, self.spare * HOP_SAMPLES :]),)
+        return (self.vocoder(*frames, noise[:, self.spare * hop :]),)
 
 
 def load(checkpoint: Path) -> Exportable:
@@ -28,5 +29,6 @@ def load(checkpoint: Path) -> Exportable:
         raise InvalidArgumentError(
             f"{checkpoint} reads {vocoder.behind_frames} frames back; the limit is {BEHIND_FRAMES}"
         )
-    manifest = Manifest(vocoder.name, SAMPLE_RATE, HOP_SAMPLES)
+    rate, hop = vocoder.config.sample_rate, vocoder.config.hop_samples
+    manifest = Manifest(vocoder.name, rate, hop, asdict(Geometry(hop)))
     return Exportable(manifest, (Graph(manifest.stages()[0], VocoderStage(vocoder)),))

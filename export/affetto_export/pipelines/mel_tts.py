@@ -4,8 +4,9 @@ from dataclasses import asdict
 
 from torch import Tensor, nn
 
+from affetto_models.diemo_tts.model import DiemoTts
+from affetto_models.emoq_tts.model import EmoqTts
 from affetto_models.fastspeech.backbone import Backbone
-from affetto_models.fastspeech.config import BackboneConfig
 from affetto_spec.mel import HOP_SAMPLES, MIN_F0_HZ, SAMPLE_RATE
 from affetto_spec.mel_tts import TIMING_FEATURES, Geometry
 from affetto_spec.pipelines import Manifest
@@ -44,13 +45,15 @@ class DecoderStage(nn.Module):
         return (SILENT_MEL + (mel - SILENT_MEL) * mask[:, reach:-reach],)
 
 
-def manifest(pipeline: str, config: BackboneConfig, vectors: list[list[float]]) -> Manifest:
-    sizes, inventory = config.sizes, config.inventory
+def manifest(model: EmoqTts | DiemoTts, vectors: list[list[float]]) -> Manifest:
+    sizes, inventory = model.config.sizes, model.config.inventory
     return Manifest(
-        pipeline=pipeline,
+        pipeline=model.name,
         sample_rate=SAMPLE_RATE,
         hop_samples=HOP_SAMPLES,
-        geometry=asdict(Geometry(sizes.width, sizes.emotion_width, sizes.decoder.reach)),
+        geometry=asdict(
+            Geometry(model.backbone.hidden_width, sizes.emotion_width, sizes.decoder.reach)
+        ),
         voices=inventory.voices,
         emotions=list(inventory.emotions),
         emotion_vectors=vectors,

@@ -12,9 +12,12 @@ RATE = 24_000
 MODEL_PREFIXES = ("tts-1", "gpt-4o-mini-tts")
 PREFERRED = ("emoq_tts", "diemo_tts", "dets")
 VOICES = {
-    **dict.fromkeys(("alloy", "nova", "coral", "marin"), "slt"),
-    **dict.fromkeys(("shimmer", "sage"), "kathleen"),
-    **dict.fromkeys(("ash", "ballad", "cedar", "echo", "fable", "onyx", "verse"), "bdl"),
+    **dict.fromkeys(("alloy", "marin"), "heart"),
+    **dict.fromkeys(("coral", "nova"), "jessica"),
+    **dict.fromkeys(("fable", "sage", "shimmer"), "emma"),
+    **dict.fromkeys(("cedar", "onyx"), "michael"),
+    **dict.fromkeys(("ballad", "verse"), "eric"),
+    **dict.fromkeys(("ash", "echo"), "liam"),
 }
 
 
@@ -27,6 +30,7 @@ class Speech(BaseModel):
     response_format: str = "mp3"
     stream_format: Literal["audio", "sse"] = "audio"
     speed: float | None = None
+    volume_db: float | None = None
     instructions: str | None = None
     emotion: str | None = None
     intensity: float | list[float] | None = None
@@ -59,6 +63,7 @@ class Speech(BaseModel):
         return fitting[0], {
             "voice": voice,
             "speed": self.speed,
+            "volume_db": self.volume_db,
             "emotion": emotion,
             "intensity": self.intensity,
             "seed": self.seed,

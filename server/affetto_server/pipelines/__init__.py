@@ -43,13 +43,14 @@ class Chunk:
 
 class Order(NamedTuple):
     inputs: Arrays
-    streaming: bool
+    windows: Sequence[int]
+    """For speech: the most frames in each call of the vocoder. The last size repeats."""
     timed: bool
     """Whether the caller wants timestamps."""
 
 
 Producer = Callable[[Order], Iterator[Chunk]]
-"""Cheap checks happen in the call itself, and any thread may then draw the audio."""
+"""Several threads may call one at once."""
 
 
 def producer_for(manifest: Manifest, call: Call) -> Producer:

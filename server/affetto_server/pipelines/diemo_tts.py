@@ -8,6 +8,7 @@ from affetto_server.pipelines.mel_tts import MelSteps
 from affetto_server.recordings import read_reference
 from affetto_server.speech import Speaker
 from affetto_server.text import Segment
+from affetto_server.windows import Window
 from affetto_spec.arrays import Arrays, Samples, excerpt, mask
 from affetto_spec.diemo_tts import REFERENCE_BUCKETS
 from affetto_spec.limits import bucket
@@ -21,10 +22,8 @@ class DiemoSteps(MelSteps):
     def conditioning(self, segment: Segment, index: int, tokens: int) -> Arrays:
         return super().conditioning(segment, index, tokens) | self._emotion(segment)
 
-    def vocoder_inputs(
-        self, segment: Segment, index: int, frames: Samples, start: int, stop: int
-    ) -> Arrays:
-        return super().vocoder_inputs(segment, index, frames, start, stop) | self._emotion(segment)
+    def vocoder_inputs(self, segment: Segment, frames: Samples, window: Window) -> Arrays:
+        return super().vocoder_inputs(segment, frames, window) | self._emotion(segment)
 
     def _emotion(self, segment: Segment) -> Arrays:
         if self.request.reference is not None:

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from affetto_client.resampling import Resampler
 from affetto_server import manner
 from affetto_server.noise import Purpose, noise
 from affetto_server.pipelines import Call, Chunk, Order, run_row
 from affetto_server.pitch import track_pitch
 from affetto_server.recordings import Source, read_reference
 from affetto_server.request import choose_emotion, choose_speed, refuse_others
-from affetto_server.vocoding import vocoder_window
+from affetto_server.windows import Window, vocoder_window
 from affetto_spec import speaker
-from affetto_spec.arrays import Samples, excerpt, mask
+from affetto_spec.arrays import Samples, excerpt, limit, mask
 from affetto_spec.diff_emotion_vc import (
     EMOTION_TOKENS,
     FRAMES_PER_UNIT,
@@ -27,7 +28,7 @@ from affetto_spec.diff_emotion_vc import (
 )
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import MAX_STEPS, WINDOW_BUCKETS, bucket
-from affetto_spec.mel import BANDS, HOP_SAMPLES, LEVEL, excitation_phase, log_mel
+from affetto_spec.mel import BANDS, HOP_SAMPLES, LEVEL, SAMPLE_RATE, excitation_phase, log_mel
 from affetto_spec.pipelines import Manifest
 
 HONOURED = ("SOURCE", "REFERENCE", "EMOTION", "INTENSITY", "SPEED", "STEPS", "SEED")
@@ -112,12 +113,19 @@ class EmotionConverter:
         positions = (np.arange(count) + 0.5) * speed - 0.5
         f0_hz = _between(frames[:, -1:], positions)[:, 0]
         columns = {"F0": f0_hz, "PHASE": excitation_phase(f0_hz), "positions": positions}
+        # The source was heard at the mel's rate, so what the vocoder puts above that is left out.
+        hop = self._manifest.hop_samples
+        resampler = Resampler(SAMPLE_RATE * hop // HOP_SAMPLES, SAMPLE_RATE)
         for start in range(0, count, size):
-            stop = start + bucket(min(size, count - start), WINDOW_BUCKETS)
-            inputs = vocoder_window(columns, seed, 0, start, stop)
+            window = Window(seed, 0, start, min(start + size, count))
+            inputs = vocoder_window(columns, hop, window.padded())
             inputs["MEL"] = _between(frames[:, :-1], inputs.pop("positions"))
             wave = run_row(self._call, "hifigan", inputs, "WAVE")["WAVE"]
-            yield Chunk(wave[: length - start * HOP_SAMPLES], start + size >= count)
+            wave = resampler.push(wave[: (window.stop - start) * hop], window.stop == count)[
+                :length
+            ]
+            length -= len(wave)
+            yield Chunk(limit(wave), window.stop == count)
 
     def _hear(self, speech: Samples) -> Emotion:
         units = min(max(len(speech) // UNIT_SAMPLES, 1), WINDOW_UNITS[-1])

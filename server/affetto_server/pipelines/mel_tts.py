@@ -4,10 +4,9 @@ import numpy as np
 
 from affetto_server.pipelines.steps import Steps, by_token
 from affetto_server.text import Segment
-from affetto_server.vocoding import vocoder_window
-from affetto_spec.arrays import Arrays, Samples, mask
-from affetto_spec.hifigan import AHEAD_FRAMES, BEHIND_FRAMES
-from affetto_spec.mel_tts import MAX_TOKENS, Geometry
+from affetto_server.windows import Window, mel_window
+from affetto_spec.arrays import Arrays, Samples
+from affetto_spec.mel_tts import MAX_TOKENS
 
 
 class MelSteps(Steps):
@@ -20,21 +19,8 @@ class MelSteps(Steps):
     def conditioning(self, segment: Segment, index: int, tokens: int) -> Arrays:
         return self._speaker() | {"PITCH": by_token([w.style.pitch for w in segment.words], tokens)}
 
-    def vocoder_inputs(
-        self, segment: Segment, index: int, frames: Samples, start: int, stop: int
-    ) -> Arrays:
-        """The last two columns of `frames` are F0 and phase."""
-        reach = Geometry(**self.manifest.geometry).decoder_reach
-        first, last = start - BEHIND_FRAMES, stop + AHEAD_FRAMES
-        rows = frames.take(range(first - reach, last + reach), axis=0, mode="clip")
-        pitch = {"F0": frames[:, -2], "PHASE": frames[:, -1]}
-        return {
-            **self._speaker(),
-            **vocoder_window(pitch, self.request.seed, index, start, stop),
-            "FRAMES": rows[:, :-2],
-            "FRAME_F0": rows[:, -2],
-            "FRAME_MASK": mask(len(frames), first - reach, last + reach),
-        }
+    def vocoder_inputs(self, segment: Segment, frames: Samples, window: Window) -> Arrays:
+        return self._speaker() | mel_window(self.manifest, frames, window)
 
     def _speaker(self) -> Arrays:
         return {"SPEAKER": np.array([self.manifest.voices[self.request.voice]], np.int32)}

@@ -1,0 +1,94 @@
+"""Fitting a repository's instances and limits to the machine that is about to serve it.
+
+The configs' own counts suit two cores. Their parameters say how each grows with more.
+"""
+
+import math
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from affetto_export import configs
+from affetto_export.repository import stages_in
+from affetto_spec.limits import MAX_REQUESTS, WINDOW_BUCKETS
+from affetto_spec.pipelines import Target
+
+CGROUP = Path("/sys/fs/cgroup")
+BYTES_PER_CORE, MAX_CORES = 1.25e9, 32
+"""More instances than these allow would cost more in memory and start-up than they give."""
+GPU_FACTOR = 4
+"""With the graphs on a GPU, a core serves this many times the requests."""
+BLS_THREADS = (32, 128)
+"""Every Python instance starts its whole pool at once, whether it calls other models or not."""
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, within a container's quotas of CPU and memory."""
+    cores, memory = float(len(os.sched_getaffinity(0))), psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # There is no such file, or it says "max".
+        quota, period = map(int, (CGROUP / "cpu.max").read_text().split())
+        cores = min(cores, quota / period)
+    with suppress(OSError, ValueError):
+        memory = min(memory, int((CGROUP / "memory.max").read_text()))
+    return math.ceil(min(cores, memory / BYTES_PER_CORE, MAX_CORES))
+
+
+@dataclass(frozen=True)
+class Sizing:
+    cores: int
+    target: Target = "onnx"
+    cuda_graphs: bool = False
+    max_requests: int | None = None
+    front_instances: int | None = None
+
+    def apply(self, repository: Path) -> int:
+        """Rewrite the configs, and return the threads that a front instance needs for its calls."""
+        paths = [*repository.glob(f"*/{configs.CONFIG}")]
+        paths += repository.glob(f"*/{configs.TENSORRT_CONFIG}")
+        read = {path: configs.read_config(path) for path in paths}
+        fronts = [config for config in read.values() if "max_requests" in config.parameters]
+        for config in read.values():
+            self._scale(config)
+        for stage in stages_in(repository) if self.cuda_graphs else ():
+            configs.capture_cuda_graphs(
+                read[repository / stage.name / configs.TENSORRT_CONFIG], stage
+            )
+        limits = [_number(front, "max_requests") for front in fronts]
+        for path, config in read.items():
+            if config.sequence_batching.state:
+                # Each request or live stream holds one inner sequence.
+                oldest = config.sequence_batching.oldest
+                oldest.max_candidate_sequences = max([oldest.max_candidate_sequences, *limits])
+                if self.target == "onnx":
+                    # Our backend holds the state, and Triton would copy zeros to it in every call.
+                    config.sequence_batching.ClearField("state")
+            configs.write_config(path, config)
+        each = (n // front.instance_group[0].count for n, front in zip(limits, fronts, strict=True))
+        return min(max([BLS_THREADS[0], *each]), BLS_THREADS[1])
+
+    def _scale(self, config: Any) -> None:
+        parameters = config.parameters
+        gpu = self.target == "tensorrt"
+        cores = max(self.cores, 2) * (GPU_FACTOR if gpu and config.backend == "python" else 1)
+        if "cores_per_instance" in parameters:
+            (group,) = config.instance_group
+            group.count = max(group.count, cores // _number(config, "cores_per_instance"))
+        if "max_requests" not in parameters:
+            return
+        if self.front_instances:
+            config.instance_group[0].count = self.front_instances
+        limit = _number(config, "max_requests")
+        if "max_requests_per_core" in parameters:
+            limit = min(cores * _number(config, "max_requests_per_core"), MAX_REQUESTS)
+        parameters["max_requests"].string_value = str(self.max_requests or limit)
+        if gpu and "window_frames" in parameters:
+            # A GPU makes a sentence in about the time of its opening.
+            parameters["window_frames"].string_value = str(WINDOW_BUCKETS[-1])
+
+
+def _number(config: Any, parameter: str) -> int:
+    return int(config.parameters[parameter].string_value)
