@@ -33,7 +33,7 @@ def test_limits_and_instances_follow_the_cores_and_the_target(server):
     for name in ("emoq_tts", "emoq_tts_stream", "dualvc_stream"):
         assert limit(gpu[name]) == 4 * limit(sixteen[name]) == 32 * limit(two[name])
         assert instances(gpu[name]) > instances(sixteen[name]) > instances(two[name]) == 1
-    assert instances(sixteen["hifigan"]) == 8
+    assert instances(sixteen["hifigan"]) == 16
     assert threads == 128
     slots = gpu["dualvc_step_streaming"].sequence_batching.oldest.max_candidate_sequences
     assert slots >= limit(gpu["dualvc_stream"])

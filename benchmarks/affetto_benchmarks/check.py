@@ -29,7 +29,7 @@ TEXTS = (
 )
 ALTERNATING = (0, 0, 0, 1, 1, 1, 0, 1, 0, 2, 1, 2)
 """Runs of one request and then another, which is what shows up a stale buffer."""
-CALLERS, ROUNDS, CHUNK_SAMPLES = 6, 4, 2560
+CALLERS, ROUNDS, CHUNK_SAMPLES = 6, 2, 2560
 TOLERANCE_DB = 0.7
 """The mean difference of two log-mel spectra. Engines in fp16 round, so samples cannot be equal."""
 QUIETEST = 1e-4

@@ -28,10 +28,10 @@ def _close_every_batch(config: Any) -> None:
     """Prefer every size, so that Triton never leaves a batch open while it waits for an instance.
 
     Its batcher spins on a whole core for as long as an open batch faces a request of another shape.
+    Live streams are left to it: their chunks are mostly alike, and gain much from sharing a batch.
     """
-    sequences = config.HasField("sequence_batching")
-    batching = config.sequence_batching.oldest if sequences else config.dynamic_batching
-    batching.preferred_batch_size[:] = range(1, config.max_batch_size + 1)
+    if config.HasField("dynamic_batching"):
+        config.dynamic_batching.preferred_batch_size[:] = range(1, config.max_batch_size + 1)
 
 
 def fitted_config(base: Any, stage: Stage) -> Any:
