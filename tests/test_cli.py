@@ -46,6 +46,7 @@ def test_say_starts_a_private_server_and_leaves_nothing(server, tmp_path):
     ("options", "model", "sent"),
     [
         ([], "dets", {}),
+        (["--volume-db", "-6"], "dets", {"volume_db": -6}),
         (["--voice", "bdl"], "emoq_tts", {"voice": "bdl"}),
         (
             ["--emotion", "sad", "--intensity", "0,1"],
@@ -171,4 +172,4 @@ def test_a_wheel_speaks_outside_the_checkout(server, tmp_path):
     assert (site / "affetto_repository/dets/1/model.py").is_file()
     assert (site / "affetto_server/gateway/page/page.js").is_file()
     assert (site / "affetto_kernels/csrc/gated_attention.cu").is_file()
-    assert rate_and_seconds(tmp_path / "out.wav") == (16000, pytest.approx(3.5, abs=1.2))
+    assert rate_and_seconds(tmp_path / "out.wav") == (24000, pytest.approx(3.5, abs=1.2))

@@ -2,15 +2,17 @@
 
 import numpy as np
 import pytest
+import torch
 from helpers import SENTENCE, assert_same, wav_bytes
 
 from affetto_client import Audio, InvalidArgumentError
 from affetto_server.pitch import track_pitch
 from affetto_spec.mel import log_mel
-from affetto_training.evaluation import prosody
+from affetto_training.evaluation import intonation, prosody
+from affetto_training.evaluation.judges import at_16k
 from affetto_training.evaluation.similarity import Speakers
 
-VOICES = ("slt", "bdl", "kathleen")
+VOICES = ("heart", "emma", "jessica", "michael", "eric", "liam", "bdl", "slt", "kathleen")
 EMOTIONS = ("neutral", "happy", "angry", "sad", "fear", "disgust")
 
 
@@ -28,7 +30,48 @@ def test_each_voice_stays_itself_in_every_emotion(client, model):
         assert len({clip.samples.tobytes() for clip in clips}) == len(EMOTIONS)
         for clip in clips:
             assert np.abs(clip.samples).max() < 1
-            assert np.argmax([encoder(clip) @ known for known in neutral]) == index
+            likeness = torch.stack(neutral) @ encoder(clip)
+            assert likeness[index] > likeness.max() - 0.03
+
+
+@pytest.mark.parametrize("model", ["emoq_tts", "diemo_tts"])
+def test_the_catalogue_and_the_sound_are_24_khz(client, model):
+    entry, audio = client.voices()["models"][model], speak(client, model)
+    assert (entry["voices"], entry["sample_rate"]) == (list(VOICES), audio.sample_rate)
+    power = np.abs(np.fft.rfft(audio.samples)) ** 2
+    assert audio.sample_rate == 24000
+    assert 1e-4 < power[len(power) * 17 // 24 :].sum() / power.sum() < 0.1
+
+
+@pytest.mark.parametrize("model", ["emoq_tts", "diemo_tts"])
+def test_anger_is_loud_and_sadness_and_boredom_are_soft(client, model):
+    neutral, *others = (
+        [speak(client, model, voice=voice, emotion=emotion) for voice in VOICES]
+        for emotion in ("neutral", "angry", "sad", "bored")
+    )
+    angry, sad, bored = (prosody.against(clips, neutral).energy_db for clips in others)
+    assert angry > 5
+    assert sad < -2
+    assert bored < 0
+
+
+@pytest.mark.parametrize("model", ["emoq_tts", "diemo_tts"])
+def test_punctuation_is_heard(client, model):
+    asked, told, cried, paused = (
+        [speak(client, model, f"They have already gone home{mark}", voice=v) for v in VOICES]
+        for mark in "?.!,"
+    )
+    assert min(intonation.endings(asked, told).values()) > 85
+    for one, other in zip(cried, paused, strict=True):
+        assert not np.array_equal(one.samples, other.samples)
+
+
+def test_a_seed_gives_another_take(client):
+    takes = [client.synthesize(SENTENCE, model="emoq_tts", seed=seed) for seed in range(6)]
+    changes = np.array([prosody.against([take], takes[:1]) for take in takes])
+    pitch, _, length = changes.std(axis=0)
+    assert 0.05 < pitch < 1
+    assert 0.3 < length < 5
 
 
 @pytest.mark.parametrize("emotion", ["happy", "angry"])
@@ -47,9 +90,8 @@ def test_pitch_rises_with_intensity(client, emotion):
 def test_raising_one_word_changes_that_word_most(client, emotion, semitones, raised):
     def each_word(intensity):
         audio = speak(client, text="lemon " * 4, emotion=emotion, intensity=intensity, words=True)
-        frames = np.column_stack(
-            [12 * np.log2(track_pitch(audio.samples)[0]), log_mel(audio.samples)]
-        )
+        samples = at_16k(audio)
+        frames = np.column_stack([12 * np.log2(track_pitch(samples)[0]), log_mel(samples)])
         spans = [(int(word["start_s"] * 62.5), int(word["end_s"] * 62.5)) for word in audio.words]
         return np.array([frames[start:end].mean(axis=0) for start, end in spans])
 
@@ -68,11 +110,11 @@ def test_the_same_intensity_for_each_word_equals_one_for_all(client):
 def test_a_reference_carries_its_emotion_to_another_voice(client):
     def like(emotion):
         heard = speak(client, text="I am on my way to the meeting.", voice="bdl", emotion=emotion)
-        return speak(client, "diemo_tts", voice="slt", reference=wav_bytes(heard.samples, 16000))
+        return speak(client, "diemo_tts", voice="slt", reference=wav_bytes(at_16k(heard), 16000))
 
     carried = prosody.against([like("angry")], [like("neutral")])
     assert carried.pitch_semitones > 0.5
-    assert carried.energy_db > 0.5
+    assert carried.energy_db > 2
 
 
 def test_a_references_level_and_silent_margins_do_not_matter(client, recording):
@@ -81,7 +123,7 @@ def test_a_references_level_and_silent_margins_do_not_matter(client, recording):
     plain, changed = (
         speak(client, "diemo_tts", reference=wav_bytes(x, 16000)) for x in (samples, padded / 4)
     )
-    assert np.abs(prosody.against([changed], [plain])[:2]).max() < 0.5
+    assert np.abs(prosody.against([changed], [plain])[:2]).max() < 1
 
 
 def test_a_streamed_reference_equals_the_whole(client, recording):

@@ -36,7 +36,7 @@ def test_the_words_and_speaker_are_the_sources_and_the_emotion_the_references(cl
         for e in ("neutral", "angry")
     ]
     calm, angry = (
-        convert(client, wav_bytes(source.samples, 16000), reference=wav_bytes(r.samples, 16000))
+        convert(client, wav_bytes(source.samples, 16000), reference=wav_bytes(r.samples, 24000))
         for r in references
     )
     assert judges.wer_percent([SENTENCE] * 2, [calm, angry]) < 25

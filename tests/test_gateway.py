@@ -43,7 +43,7 @@ def test_each_of_openais_formats_plays(api, name):
 def test_streamed_pcm_is_24_khz_with_the_emotion(api, client):
     ours = {"emotion": "angry", "intensity": 0.9, "seed": 1}
     expected = client.synthesize(
-        SENTENCE, model="emoq_tts", voice="slt", format="pcm", output_rate=24000, **ours
+        SENTENCE, model="emoq_tts", voice="heart", format="pcm", output_rate=24000, **ours
     )
     options = {"response_format": "pcm", "extra_body": ours}
     with speak(api, api.audio.speech.with_streaming_response, **options) as response:

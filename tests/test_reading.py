@@ -124,6 +124,7 @@ def test_a_words_times_hold_that_word(client, judges, model):
         "We saw an enormous elephant yesterday.", model=model, seed=0, words=True
     )
     both = Audio.join([part(audio, 3), part(audio, 4)])
+    both = Audio(np.pad(both.samples, both.sample_rate // 4), both.sample_rate)
     assert judges.transcribe([both])[0].lower().strip(" .") == "enormous elephant"
 
 

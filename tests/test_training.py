@@ -195,7 +195,10 @@ def test_evaluating_the_mel_models(server, corpus, tmp_path):
         return json.loads((tmp_path / "out.json").read_text())
 
     assert evaluate("hifigan")["rows"]["hifigan"]["like_recording"] > 0.9
-    report = evaluate("emoq_tts", "--sentences=line.txt", "--figure=out.png")
+    report = evaluate(
+        "emoq_tts", "--sentences=line.txt", "--figure=out.png", "--voices=bdl", "--samples=heard"
+    )
+    assert (tmp_path / "heard/index.html").read_text().count("<audio") == 7
     assert report["rows"]["angry"]["pitch_semitones"] > 1
     assert report["judge_on_unseen_actors"]["judge_percent"] > 25
     (corpus / "renamed.tsv").write_text(
