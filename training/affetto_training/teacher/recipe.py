@@ -99,9 +99,9 @@ def teach(
     tasks = []
     rare = (n for n, (text, _) in enumerate(lines) if text[-1] != "." or " " not in text)
     for number in dict.fromkeys([*range(rendered), *range(len(lines) - silent, len(lines)), *rare]):
-        (turn, voice), (text, phonemes) = divmod(number, len(voices)), lines[number]
+        (turn, place), (text, phonemes) = divmod(number, len(voices)), lines[number]
         split = "test" if number < rendered and (turn + 1) % TEST_EVERY == 0 else "train"
-        tasks.append(Task(number, voices[voice], text, phonemes, number < rendered, split))
+        tasks.append(Task(number, voices[place], text, phonemes, number < rendered, split))
     kokoro, seconds = Kokoro(), Counter[bool]()
     _give(kokoro, folder, tasks[0])  # Loads both halves before the threads could each load them.
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
