@@ -42,12 +42,14 @@ def test_streamed_equals_whole(client, model, speed):
 
 def test_batched_equals_alone_beside_longer_and_bad_requests(server, client, model):
     texts = [f"{SENTENCE[:-1]}{' at all' * extra}." for extra in (0, 0, 1, 1, 2, 9)] * 4
-    alone = [client.synthesize(t, model=model, seed=i) for i, t in enumerate(texts[:6])]
+    # Slow speech gives the second stage more work than the first, so that a queue forms there too.
+    options = {"model": model, "speed": 0.5}
+    alone = [client.synthesize(t, seed=i, **options) for i, t in enumerate(texts[:6])]
 
     def speak(index):
         with pytest.raises(InvalidArgumentError):
             client.synthesize("?!", model=model)
-        return client.synthesize(texts[index], model=model, seed=index % 6)
+        return client.synthesize(texts[index], seed=index % 6, **options)
 
     stages = [f"{model}_encoder", "dets_flow" if model == "dets" else f"{model}_decoder"]
     before = np.array([counts(server.url, stage) for stage in stages])
