@@ -70,3 +70,5 @@ def test_teaching_resumes_and_gives_a_corpus(tmp_path, monkeypatch):
     assert corpus.inventory.voices == {"plain": 0}
     assert 0 < example.first_frame + example.counts.sum() <= len(example.clip.mel)
     assert len(Melodies(corpus)) == 3 - example.varied
+    assert main([*command, "--sentences=3", "--render=2"]) == 0
+    assert len(list_corpus(folder)) == 2

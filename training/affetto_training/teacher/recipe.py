@@ -53,7 +53,7 @@ def _sentences(texts: Sequence[Path]) -> Iterator[tuple[str, str]]:
 def _give(kokoro: Kokoro, folder: Path, task: Task) -> Lesson:
     name = voice_name(task.voice)
     path = folder / name / f"{task.number:05}{SUFFIX}"
-    if path.exists():
+    if path.exists() and (audio_of(path).exists() or not task.heard):
         return Lesson.read(path)
     draw = random.Random(task.number)
     varied = task.heard and task.split == "train" and draw.random() < VARIED_SHARE
