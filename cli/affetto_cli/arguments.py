@@ -156,8 +156,8 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--repository", type=Path, help="serve a folder from `affetto export`")
     sub.add_argument("--host", default="127.0.0.1")
     sub.add_argument("--http-port", type=int, help="default: 8000; 0 leaves it closed")
-    sub.add_argument("--grpc-port", type=int, default=5001, help="0 takes a free one")
-    sub.add_argument("--metrics-port", type=int, default=5002, help="0 leaves it closed")
+    sub.add_argument("--grpc-port", type=int, default=8001, help="0 takes a free one")
+    sub.add_argument("--metrics-port", type=int, default=8002, help="0 leaves it closed")
     sub.add_argument("--gateway-port", type=int, default=8080, help="0 leaves it closed")
     sub.add_argument("--max-requests", type=_capacity, metavar="N", help="at once, for each model")
     sub.add_argument(
