@@ -67,10 +67,8 @@ def held(server):
 
 def test_both_modes_keep_the_words_and_take_the_voice(client, judges, speech):
     embed, source = Speakers([]).embed, Audio(speech, 16000)
-    targets = [
-        client.synthesize("Please keep your ticket with you.", model="emoq_tts", voice=v)
-        for v in VOICES
-    ]
+    # The targets say the source's words, since the same words alone make two clips more alike.
+    targets = [client.synthesize(SENTENCE, model="emoq_tts", voice=v, seed=0) for v in VOICES]
     streamed = [Audio(live(client, speech, voice=voice), 16000) for voice in VOICES]
     whole = [client.convert(wav_bytes(speech, 16000), voice=voice) for voice in VOICES]
     for clips in (streamed, whole):
