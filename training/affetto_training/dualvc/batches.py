@@ -16,6 +16,7 @@ from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE
 from affetto_training import hearing
 from affetto_training.corpus.alignment import SILENCE
 from affetto_training.corpus.voices import balanced
+from affetto_training.dualvc.teacher import Target
 from affetto_training.fastspeech.batches import excerpt_start, groups_of
 from affetto_training.fastspeech.examples import Corpus, Example
 
@@ -40,12 +41,12 @@ class Batch:
 
 class Batches:
     def __init__(
-        self, corpus: Corpus, retold: Sequence[Tensor], recogniser: Recogniser, device: torch.device
+        self, corpus: Corpus, targets: Sequence[Target], recogniser: Recogniser, device: torch.device
     ) -> None:
-        self._corpus, self._retold = corpus, retold
+        self._corpus, self._parallel = corpus, targets
         self._recogniser, self._device = recogniser, device
         self._speakers = list(corpus.inventory.voices.values())
-        lengths = torch.tensor([float(len(mel)) for mel in retold])
+        lengths = torch.tensor([float(len(target.mel)) for target in targets])
         self._weights = balanced(lengths, torch.tensor(groups_of(corpus)), SHARES)
 
     def draw(self, size: int) -> Batch:
@@ -73,15 +74,14 @@ class Batches:
 
     def _targets(self, index: int, positions: NDArray[np.float64]) -> tuple[NDArray[Any], ...]:
         example, means = self._corpus.examples[index], self._corpus.mean_log_f0
-        voice = int(torch.randint(len(self._speakers), ()))
+        voice, said = self._parallel[index]
         if example.speaker in self._speakers and torch.rand(()) < OWN_VOICE_SHARE:
             voice = self._speakers.index(example.speaker)
         recorded = self._speakers[voice] == example.speaker
         nearest, below = positions.round().astype(int), np.floor(positions).astype(int)
         span = below[0], below[-1] + 2
-        retold = self._retold[index][:, voice].numpy()
-        mel = example.mel(np.arange(*span)) if recorded else excerpt(retold, *span)
-        mel = QUIET_MEL + (mel.astype(np.float32) - QUIET_MEL) * mask(len(retold), *span)[:, None]
+        mel = example.mel(np.arange(*span)) if recorded else excerpt(said.numpy(), *span)
+        mel = QUIET_MEL + (mel.astype(np.float32) - QUIET_MEL) * mask(len(said), *span)[:, None]
         rows, weight = below - span[0], (positions - below).astype(np.float32)[:, None]
         phonemes = np.where(example.sounds, example.ids, SILENCE).repeat(example.counts)
         return (

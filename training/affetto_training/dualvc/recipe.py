@@ -13,7 +13,7 @@ from affetto_training.corpus.features import audio_key
 from affetto_training.discriminators import MelAdversary
 from affetto_training.dualvc.batches import Batch, Batches
 from affetto_training.dualvc.predictive import HybridPredictiveCoding
-from affetto_training.dualvc.teacher import retell
+from affetto_training.dualvc.teacher import parallel_targets
 from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.job import Job
 from affetto_training.muon import muon
@@ -55,6 +55,8 @@ def _model(job: Job, corpus: Corpus) -> DualVc:
 
 def _recognise(model: DualVc, head: nn.Module, batch: Batch) -> tuple[Tensor, Losses]:
     features = model.recogniser(batch.heard, Memory())
+    if not features.requires_grad:  # The recogniser is frozen.
+        return features, {}
     logits, wanted = head(features[:, SETTLING_FRAMES:]), batch.phonemes[:, SETTLING_FRAMES:]
     return features, {"phonemes": cross_entropy(logits.flatten(0, 1), wanted.flatten())}
 
@@ -122,31 +124,40 @@ def _fit_converter(
     trainer.fit(phase, share, [parts, adversary.patches], [*optimisers, adversary.optimiser], step)
 
 
+def _fit_recogniser(trainer: Trainer, model: DualVc, head: nn.Module, batches: Batches) -> None:
+    parts = nn.ModuleList([model.recogniser, head])
+    optimisers = muon(parts, 3e-3)
+
+    def step() -> Losses:
+        batch = batches.draw(BATCH)
+        with trainer.autocast():
+            _, losses = _recognise(model, head, batch)
+        descend(optimisers, losses["phonemes"], max_norm=1.0)
+        return losses
+
+    trainer.fit("recogniser", 0.175, [parts], optimisers, step)
+
+
 def train(job: Job, trainer: Trainer) -> None:
+    """With `--init`, the pitch tracker and recogniser, which know no voice, stay as they are."""
     job.take("size", "init")
     recordings = job.recordings()
     corpus = prepare(recordings)
     model = _model(job, corpus).to(trainer.device)
     trainer.claim({"corpus": audio_key(recordings), "size": model.config.model_dump()})
-    fit_tracker(trainer, 0.025, model.tracker, corpus, AHEAD_SAMPLES)
-    batches = Batches(corpus, retell(trainer, corpus), model.recogniser, trainer.device)
+    batches = Batches(corpus, parallel_targets(trainer, corpus), model.recogniser, trainer.device)
     width = model.config.sizes.bottleneck
     helpers = nn.ModuleDict(
         {"phonemes": nn.Linear(width, SYMBOLS), "predictive": HybridPredictiveCoding(width)}
     ).to(trainer.device)
-    listening = nn.ModuleList([model.recogniser, helpers["phonemes"]])
-    optimisers = muon(listening, 3e-3)
-
-    def listen() -> Losses:
-        batch = batches.draw(BATCH)
-        with trainer.autocast():
-            _, losses = _recognise(model, helpers["phonemes"], batch)
-        descend(optimisers, losses["phonemes"], max_norm=1.0)
-        return losses
-
-    trainer.fit("recogniser", 0.175, [listening], optimisers, listen)
+    if job.init:
+        nn.ModuleList([model.recogniser, helpers["phonemes"]]).requires_grad_(False)
+    else:
+        fit_tracker(trainer, 0.025, model.tracker, corpus, AHEAD_SAMPLES)
+        _fit_recogniser(trainer, model, helpers["phonemes"], batches)
     for parameter in model.decoder.autoregression.parameters():
         parameter.register_hook(lambda grad: grad + GRADIENT_NOISE * torch.randn_like(grad))
-    _fit_converter(trainer, "converter", 0.67, 2e-3, model, helpers, batches)
-    _fit_converter(trainer, "adversarial", 0.13, 3e-4, model, helpers, batches)
+    share = 1.0 if job.init else 0.8
+    _fit_converter(trainer, "converter", 0.75 * share, 2e-3, model, helpers, batches)
+    _fit_converter(trainer, "adversarial", 0.25 * share, 3e-4, model, helpers, batches)
     model.save(job.checkpoint)

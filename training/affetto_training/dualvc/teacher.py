@@ -1,4 +1,4 @@
-"""Parallel data where there is none: every recording said again by every voice, frame for frame.
+"""Parallel data where there is none: each recording is said again by a voice, frame for frame.
 
 A text-to-mel backbone is given each recording's own phonemes, timing, pitch and energy. A
 converter trained towards that gains nothing by letting the source's timbre through, as one trained
@@ -6,6 +6,7 @@ to rebuild its input does.
 """
 
 import logging
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -25,8 +26,14 @@ log = logging.getLogger(__name__)
 NEW_VOICE_SHARE = 0.15
 
 
-def retell(trainer: Trainer, corpus: Corpus) -> list[Tensor]:
-    """For each example, `(frames, voices, bands)`. EmoQ-TTS first learns any new voice."""
+class Target(NamedTuple):
+    voice: int
+    mel: Tensor
+    """`(frames, bands)`."""
+
+
+def parallel_targets(trainer: Trainer, corpus: Corpus) -> list[Target]:
+    """Return a target for each example, with the voices in turn. EmoQ-TTS learns new ones first."""
     known = EmoqTts.load(source := bundled(EmoqTts.name)).config
     backbone = Backbone(BackboneConfig(sizes=known.sizes, inventory=corpus.inventory))
     initialise(backbone, corpus, source)
@@ -40,14 +47,18 @@ def retell(trainer: Trainer, corpus: Corpus) -> list[Tensor]:
             trainer, "teacher", NEW_VOICE_SHARE, 1e-3, corpus, backbone, lambda *_: (neutral, {})
         )
 
-    def say(example: Example) -> Tensor:
-        ratios = np.exp(corpus.mean_log_f0[speakers] - corpus.mean_log_f0[example.speaker])
+    voices = [index % len(speakers) for index in range(len(corpus.examples))]
+
+    def say(example: Example, voice: int) -> Tensor:
+        target = [speakers[voice]]
+        ratio = np.exp(corpus.mean_log_f0[target] - corpus.mean_log_f0[example.speaker])
         with trainer.autocast():
-            return say_again(backbone, example, speakers, ratios).transpose(0, 1).half().cpu()
+            return say_again(backbone, example, target, ratio)[0].half().cpu()
 
     def say_all() -> Tensor:
-        log.info("saying %d recordings in each voice", len(corpus.examples))
-        return torch.cat([say(example) for example in corpus.examples])
+        log.info("saying %d recordings in the target voices", len(corpus.examples))
+        return torch.cat(list(map(say, corpus.examples, voices)))
 
     lengths = [int(example.counts.sum()) for example in corpus.examples]
-    return list(trainer.cached("retold", say_all).split_with_sizes(lengths))
+    mels = trainer.cached("targets", say_all).split_with_sizes(lengths)
+    return list(map(Target, voices, mels))
