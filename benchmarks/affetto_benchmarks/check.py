@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from affetto_benchmarks.live import speech
+from affetto_benchmarks.recordings import as_wav
 from affetto_client import AffettoError, Audio, Catalogue, Client
-from affetto_client.encoding import Encoder, format_named
 from affetto_client.resampling import Resampler
 from affetto_spec.arrays import Samples
-from affetto_spec.mel import SAMPLE_RATE, log_mel
-from affetto_spec.pipelines import SPEAKING
-from affetto_spec.wire import LIVE_MODEL, STREAM_SUFFIX
+from affetto_spec.pipelines import PIPELINES
+from affetto_spec.shared.mel import SAMPLE_RATE, log_mel
+from affetto_spec.wire import STREAM_SUFFIX
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,6 @@ CALLERS, ROUNDS, CHUNK_SAMPLES = 6, 2, 2560
 TOLERANCE_DB = 0.7
 """The mean difference of two log-mel spectra. Engines in fp16 round, so samples cannot be equal."""
 QUIETEST = 1e-4
-HEAR_REFERENCES = ("diemo_tts", "diff_emotion_vc")
 
 Request = Callable[[Client], Audio]
 
@@ -43,23 +43,11 @@ class Verdict(NamedTuple):
     problem: str
 
 
-def _buzz(case: int) -> Audio:
-    """A stand-in for speech: a gliding pitch through a moving resonance, in syllables."""
-    time_s = np.arange((2 + 3 * (case // 2)) * SAMPLE_RATE) / SAMPLE_RATE
-    cycles = (120 + 50 * case) * time_s + 3 * np.sin(2 * np.pi * time_s)
-    ringing = np.sin(2 * np.pi * (cycles % 1) * (5 + 2 * np.sin(9 * time_s + case)))
-    samples = 0.2 * ringing * np.exp(-4 * (cycles % 1)) * (1.1 + np.sin(8 * np.pi * time_s))
-    return Audio(samples.astype(np.float32), SAMPLE_RATE)
-
-
-def _wav(audio: Audio) -> bytes:
-    return Encoder(format_named("wav"), audio.sample_rate, False).push(audio.samples, True)
-
-
-def _live(client: Client, source: Audio, voice: str) -> Audio:
-    with client.live(voice=voice) as stream:
-        pieces = np.split(source.samples, range(CHUNK_SAMPLES, len(source.samples), CHUNK_SAMPLES))
-        return Audio.join([*map(stream.send, pieces), stream.close()])
+def _recording(case: int) -> Samples:
+    """Each case gets the sample from another point, and the last gets more of it."""
+    return speech(3 + 3 * (case // 2))[case * SAMPLE_RATE // 3 :][
+        : (2 + 3 * (case // 2)) * SAMPLE_RATE
+    ]
 
 
 def _request(model: str, catalogue: Catalogue, case: int, client: Client) -> Audio:
@@ -67,16 +55,19 @@ def _request(model: str, catalogue: Catalogue, case: int, client: Client) -> Aud
     entry, options = catalogue["models"][pipeline], dict[str, Any]()
     if voices := entry["voices"]:
         options["voice"] = voices[case % len(voices)]
-    if (emotions := entry["emotions"]) and case and pipeline in HEAR_REFERENCES:
-        options["reference"] = _wav(_buzz(case - 1))
+    if (emotions := entry["emotions"]) and case and "REFERENCE" in entry["inputs"]:
+        options["reference"] = as_wav(_recording(case - 1))
     elif emotions:
         options["emotion"] = emotions[(case + 1) % len(emotions)]
-    if model == LIVE_MODEL:
-        return _live(client, _buzz(case), **options)
-    if pipeline not in SPEAKING:
+    if entry["task"] == "conversion" and model != pipeline:
+        source = _recording(case)
+        with client.live(model=pipeline, **options) as stream:
+            cuts = range(CHUNK_SAMPLES, len(source), CHUNK_SAMPLES)
+            return Audio.join(stream.convert(np.split(source, cuts)))
+    if entry["task"] == "conversion":
         # With a set speed, the rounding of a tempo cannot change the length.
         options |= {"seed": case, "speed": 1.0} if emotions else {}
-        return client.convert(_wav(_buzz(case)), model=model, **options)
+        return client.convert(as_wav(_recording(case)), model=model, **options)
     if model == pipeline:
         return client.synthesize(TEXTS[case], model=model, seed=case, **options)
     return Audio.join(client.stream(TEXTS[case], model=pipeline, seed=case, **options))
@@ -112,9 +103,7 @@ def _row(verdicts: Sequence[Verdict]) -> dict[str, object]:
 def check(deployed: Client, reference: Client) -> dict[str, Any]:
     """A row for each public model of `reference`, and for each way of calling it."""
     catalogue, rows = reference.voices(), {}
-    streams = [name + STREAM_SUFFIX for name in catalogue["models"]]
-    streams = [n for n in streams if n == LIVE_MODEL or n.removesuffix(STREAM_SUFFIX) in SPEAKING]
-    for model in sorted([*catalogue["models"], *streams]):
+    for model in sorted(m for name in catalogue["models"] for m in PIPELINES[name].public_models):
         log.info("Checking %s", model)
         requests = [partial(_request, model, catalogue, case) for case in range(len(TEXTS))]
         cases = [partial(_judge, deployed, request, request(reference)) for request in requests]

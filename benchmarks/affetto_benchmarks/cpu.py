@@ -9,9 +9,14 @@ from pathlib import Path
 
 import psutil
 
-from affetto_server.run_folder import GRAPH_CLOCK
+from affetto_server.common.run_folder import GRAPH_CLOCK
 
 TRITON = "tritonserver"
+
+
+def _cpu_s(process: psutil.Process, with_readers: bool) -> float:
+    family = [process, *(process.children() if with_readers else ())]
+    return sum(sum(member.cpu_times()[:2]) for member in family)
 
 
 @dataclass
@@ -55,6 +60,6 @@ class CpuMeter:
         named = {TRITON: root} | {child.cmdline()[-2]: child for child in root.children()}
         clocks = (path.read_bytes() for path in self.run.glob(f"*{GRAPH_CLOCK}"))
         return Usage(
-            Counter({name: sum(process.cpu_times()[:2]) for name, process in named.items()}),
+            Counter({name: _cpu_s(process, name != TRITON) for name, process in named.items()}),
             sum(struct.unpack("d", clock)[0] for clock in clocks),
         )

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,11 +15,13 @@ import numpy as np
 from affetto_benchmarks.cpu import CpuMeter, Usage
 from affetto_benchmarks.load import SENTENCE, Measurement, percentiles_ms
 from affetto_benchmarks.view import View
-from affetto_client import AffettoError, AsyncClient
+from affetto_client import AffettoError, AsyncClient, Audio
+from affetto_client.messages import DEFAULT_CONVERTER
 from affetto_spec.arrays import Samples
-from affetto_spec.dualvc import DELAY_SAMPLES
-from affetto_spec.mel import SAMPLE_RATE
-from affetto_spec.wire import LIVE_MODEL
+from affetto_spec.pipelines.dualvc import DELAY_SAMPLES
+from affetto_spec.sample import SPOKEN_SENTENCE
+from affetto_spec.shared.mel import SAMPLE_RATE
+from affetto_spec.wire import STREAM_SUFFIX
 
 if TYPE_CHECKING:
     from affetto_benchmarks.peers import Peer
@@ -26,11 +29,17 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def hum(seconds: float) -> Samples:
-    """A gliding buzz. What a graph is given does not change what it costs."""
-    time_s = np.arange(round(seconds * SAMPLE_RATE)) / SAMPLE_RATE
-    cycles = 140 * time_s + 4 * np.sin(2 * np.pi * time_s)
-    return np.asarray(0.1 * (cycles % 1 - 0.5) * (1.2 + np.sin(8 * np.pi * time_s)), np.float32)
+LIVE_MODEL = DEFAULT_CONVERTER + STREAM_SUFFIX
+
+
+@cache
+def _sentence() -> Samples:
+    return Audio.decode(SPOKEN_SENTENCE.read_bytes(), SAMPLE_RATE, "the sample", 10).samples
+
+
+def speech(seconds: float) -> Samples:
+    """Return one sentence, repeated to this length."""
+    return np.resize(_sentence(), round(seconds * SAMPLE_RATE))
 
 
 async def _drive(
@@ -42,7 +51,7 @@ async def _drive(
     meter: CpuMeter,
 ) -> dict[str, Any]:
     """A chunk's latency counts from when it was due, so a stream that falls behind shows it."""
-    chunk, latencies_s, errors = hum(chunk_s), list[float](), Counter[str]()
+    chunk, latencies_s, errors = speech(chunk_s), list[float](), Counter[str]()
 
     async def one_stream(client: AsyncClient, first_due: float) -> None:
         try:
@@ -60,7 +69,7 @@ async def _drive(
     async with AsyncClient(**connection) as client:
         # Warms the server, and reports a missing model as itself in place of a count of errors.
         async with client.live() as stream:
-            await stream.send(hum(1.0))
+            await stream.send(speech(1.0))
         # Callers do not speak in step with each other.
         starts = time.perf_counter() + chunk_s * np.random.default_rng(0).random(streams)
         with meter.measuring(usage := Usage()):

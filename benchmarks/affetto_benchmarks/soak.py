@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import aclosing
 from typing import Any
 
-from affetto_benchmarks.live import hum
+from affetto_benchmarks.live import speech
 from affetto_benchmarks.load import SENTENCE
 from affetto_benchmarks.memory import memory_mb
 from affetto_benchmarks.recordings import as_wav
@@ -49,9 +49,9 @@ async def _call(
     elif model == "dualvc" and draw.random() < 0.5:
         async with client.live(voice=options["voice"]) as stream:
             for _ in range(1 if kind == "cancelled" else 20):
-                await stream.send(hum(draw.uniform(0.01, 0.3)))
+                await stream.send(speech(draw.uniform(0.01, 0.3)))
     else:
-        await client.convert(as_wav(hum(draw.uniform(1, 8))), **options)
+        await client.convert(as_wav(speech(draw.uniform(1, 8))), **options)
 
 
 async def _soak(client: AsyncClient, pid: int | None, seconds: float, view: View) -> dict[str, Any]:

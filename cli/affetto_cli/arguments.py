@@ -2,11 +2,13 @@
 
 import argparse
 import math
+import re
 from collections.abc import Callable, Collection
+from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from affetto_cli import building, converting, measuring, serving, speaking
+from affetto_cli import building, converting, measuring, reading, serving, speaking
 from affetto_spec.limits import MAX_REQUESTS, MAX_SPEED, MIN_SPEED
 from affetto_spec.pipelines import CONVERTING, MODELS, PIPELINES, SPEAKING
 
@@ -48,8 +50,21 @@ def _pipelines(text: str) -> list[str]:
     return names
 
 
+def _origin(text: str) -> str:
+    if not re.fullmatch(r"\*|[a-z][a-z+.-]*://[^/\s]+", origin := text.lower().removesuffix("/")):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like https://example.com")
+    return origin
+
+
+def _http_url(text: str) -> str:
+    if not re.fullmatch(r"https?://\S+", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like http://collector:4318/v1/traces")
+    return text
+
+
 def parser() -> argparse.ArgumentParser:
     root = _Parser(prog="affetto", description="Expressive speech on Triton Inference Server.")
+    root.add_argument("--version", action="version", version=f"affetto {version('affetto')}")
     commands = root.add_subparsers(dest="command", required=True)
 
     def command(run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
@@ -83,6 +98,11 @@ def parser() -> argparse.ArgumentParser:
     def add_models(sub: argparse.ArgumentParser) -> None:
         sub.add_argument("--models", type=_pipelines, metavar="A,B", help="default: all")
 
+    def add_lexicon(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument(
+            "--lexicon", type=Path, metavar="FILE", help="a table of word and pronunciation"
+        )
+
     def add_fronts(sub: argparse.ArgumentParser) -> None:
         sub.add_argument(
             "--fronts",
@@ -92,7 +112,7 @@ def parser() -> argparse.ArgumentParser:
         )
 
     def add_measuring(sub: argparse.ArgumentParser, models: Collection[str]) -> None:
-        sub.add_argument("--model", choices=models, default="dets")
+        sub.add_argument("--model", choices=models, default=SPEAKING[0])
         sub.add_argument(
             "--piper",
             nargs="?",
@@ -111,8 +131,14 @@ def parser() -> argparse.ArgumentParser:
         add_server_choice(sub)
 
     sub = command(speaking.say)
-    sub.add_argument("text", help="what to say; - reads standard input")
-    sub.add_argument("-o", "--output", type=Path, required=True, help="its extension is its format")
+    sub.add_argument("text", nargs="?", help="what to say; - reads standard input")
+    sub.add_argument(
+        "-o", "--output", type=Path, help="a file, or - for raw samples; with --batch, a folder"
+    )
+    sub.add_argument(
+        "--batch", type=Path, metavar="FILE", help="a table of text, output, voice and emotion"
+    )
+    add_lexicon(sub)
     sub.add_argument("--model", choices=SPEAKING, help="default: the one that the options need")
     sub.add_argument("--voice", help="see `affetto voices`")
     sub.add_argument("--emotion", help="such as happy, angry or sad")
@@ -127,12 +153,18 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--seed", type=int, help="the same seed gives the same audio")
     add_server_choice(sub)
 
+    sub = command(reading.read)
+    sub.add_argument("text", help="- reads standard input")
+    sub.add_argument("--json", action="store_true", help="print one line of JSON for each text")
+    sub.add_argument("--lines", action="store_true", help="each line is a text of its own")
+    add_lexicon(sub)
+
     sub = command(converting.convert)
     sub.add_argument("audio", type=Path, help="a file; - reads one, or with --stream raw samples")
     sub.add_argument("-o", "--output", type=Path, required=True, help="- writes raw samples")
     sub.add_argument("--model", choices=CONVERTING, help="default: the one that the options need")
-    sub.add_argument("--voice", help="dualvc: see `affetto voices`")
-    sub.add_argument("--stream", action="store_true", help="dualvc: convert as the audio arrives")
+    sub.add_argument("--voice", help="see `affetto voices`")
+    sub.add_argument("--stream", action="store_true", help="convert as the audio arrives")
     sub.add_argument(
         "--rate", type=_count, help="of raw samples on standard input (default: 16000)"
     )
@@ -155,10 +187,32 @@ def parser() -> argparse.ArgumentParser:
     add_checkpoints(sub)
     sub.add_argument("--repository", type=Path, help="serve a folder from `affetto export`")
     sub.add_argument("--host", default="127.0.0.1")
-    sub.add_argument("--http-port", type=int, help="default: 8000; 0 leaves it closed")
+    sub.add_argument("--http-port", type=int, default=0, help="Triton's own; closed by default")
     sub.add_argument("--grpc-port", type=int, default=8001, help="0 takes a free one")
     sub.add_argument("--metrics-port", type=int, default=8002, help="0 leaves it closed")
     sub.add_argument("--gateway-port", type=int, default=8080, help="0 leaves it closed")
+    sub.add_argument("--riva-port", type=int, default=0, help="Riva's API; closed by default")
+    sub.add_argument(
+        "--allow-origin",
+        type=_origin,
+        action="append",
+        default=[],
+        metavar="URL",
+        help="let this site's pages call the gateway; may be repeated",
+    )
+    sub.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a name by which a gateway with no token is reached; may be repeated",
+    )
+    add_lexicon(sub)
+    sub.add_argument("--log-level", choices=("debug", "info", "warning", "error"), default="info")
+    sub.add_argument("--otlp-url", type=_http_url, metavar="URL", help="send traces here")
+    sub.add_argument(
+        "--trace-every", type=_count, default=100, metavar="N", help="requests (default: 100)"
+    )
     sub.add_argument("--max-requests", type=_capacity, metavar="N", help="at once, for each model")
     sub.add_argument(
         "--target",
@@ -205,21 +259,21 @@ def parser() -> argparse.ArgumentParser:
     )
 
     sub = command(building.train)
-    sub.add_argument("recipe", choices=MODELS)
+    sub.add_argument("recipe", choices=(*MODELS, building.HOMOGRAPHS))
     sub.add_argument(
         "--corpus",
         type=Path,
         action="append",
         required=True,
-        help="recordings, or for dets a file of sentences; may be repeated",
+        help="recordings, or for some recipes a file of sentences; may be repeated",
     )
     sub.add_argument("--size", choices=("compact", "paper"), help="default: compact")
     sub.add_argument("--init", type=Path, metavar="FILE", help="start from this checkpoint")
     sub.add_argument(
-        "--acoustic", type=Path, metavar="FILE", help="hifigan: learn this emoq_tts's own mels"
+        "--acoustic", type=Path, metavar="FILE", help="have the vocoder learn this model's mels"
     )
     sub.add_argument(
-        "--encoder", type=Path, metavar="FILE", help="diemo_tts: take its distilled emotion encoder"
+        "--encoder", type=Path, metavar="FILE", help="take its distilled emotion encoder"
     )
     sub.add_argument("--run", type=Path, help="the folder to resume from (default: runs/RECIPE)")
     budget = sub.add_mutually_exclusive_group()
@@ -227,21 +281,21 @@ def parser() -> argparse.ArgumentParser:
     budget.add_argument("--steps", type=_count, help="an exact number for each phase")
     sub.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda if there is one")
     sub.add_argument("--seed", type=int, default=0)
-    sub.add_argument("--voice", help="dets: a Piper voice's hub name or .onnx file")
-    sub.add_argument("--speaker", type=int, help="dets: which of that voice's speakers")
-    sub.add_argument("--hub", metavar="MODEL", help="diff_emotion_vc: where features come from")
+    sub.add_argument("--voice", help="the teacher: a Piper voice's hub name or .onnx file")
+    sub.add_argument("--speaker", type=int, help="which of that voice's speakers")
+    sub.add_argument("--hub", metavar="MODEL", help="where self-supervised features come from")
     sub.add_argument(
         "--layers",
         type=_count,
         nargs=2,
         metavar=("CONTENT", "EMOTION"),
-        help="diff_emotion_vc: of that model (default: 4 3)",
+        help="of that model (default: 4 3)",
     )
     sub.add_argument(
         "--no-orthogonality",
         action="store_true",
         default=None,
-        help="diff_emotion_vc: leave that loss out",
+        help="leave that loss out",
     )
 
     sub = command(measuring.evaluate)
@@ -250,13 +304,15 @@ def parser() -> argparse.ArgumentParser:
         "--corpus",
         type=Path,
         action="append",
-        help="recordings with a test split; all but dets need it",
+        help="recordings with a test split; most models need it",
     )
     sub.add_argument(
         "--voices", type=lambda text: text.split(","), metavar="A,B", help="default: all"
     )
     sub.add_argument("--samples", type=Path, metavar="FOLDER", help="write a page to listen on")
-    sub.add_argument("--figure", type=Path, metavar="PNG", help="emoq_tts: draw pitch and energy")
+    sub.add_argument(
+        "--figure", type=Path, metavar="PNG", help="draw pitch and energy by intensity"
+    )
     add_measuring(sub, MODELS)
 
     sub = command(measuring.bench)
@@ -280,7 +336,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "--prometheus-port", type=_count, metavar="PORT", help="expose this side's view"
     )
-    sub.add_argument("--chunk-ms", type=_positive, help="dualvc: default 160")
+    sub.add_argument("--chunk-ms", type=_positive, help="of a live stream (default: 160)")
     sub.add_argument("--unary", action="store_true", default=None, help="in place of streams")
     sub.add_argument(
         "--ceiling", action="store_true", default=None, help="with graphs that return at once"

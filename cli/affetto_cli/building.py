@@ -6,6 +6,8 @@ from pathlib import Path
 
 from affetto_spec.errors import InvalidArgumentError
 
+HOMOGRAPHS = "homographs"
+
 
 def export(arguments: Namespace) -> None:
     """Write a Triton model repository."""
@@ -35,6 +37,8 @@ def teach(arguments: Namespace) -> None:
 
 def train(arguments: Namespace) -> None:
     """Train a model, or continue an interrupted run."""
+    if arguments.recipe == HOMOGRAPHS:
+        return _train_homographs(arguments)
     import torch
 
     from affetto_training.job import OPTIONS, Job
@@ -48,3 +52,12 @@ def train(arguments: Namespace) -> None:
     budget = Budget(arguments.minutes, arguments.steps)
     recipe.train(job, Trainer(run, budget, device, arguments.seed))
     print(checkpoint)
+    return None
+
+
+def _train_homographs(arguments: Namespace) -> None:
+    from affetto_training.homographs.recipe import train
+
+    (run := arguments.run or Path("runs", HOMOGRAPHS)).mkdir(parents=True, exist_ok=True)
+    train(arguments.corpus[0], output := run / f"{HOMOGRAPHS}.json")
+    print(output)

@@ -5,17 +5,18 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from affetto_cli.inputs import STANDARD, output_rate, read_audio_file
-from affetto_cli.serving import chosen_server
+from affetto_cli.inputs import PIPE_BYTES, STANDARD, output_rate, read_audio_file
+from affetto_cli.targets import chosen_server, models_to_start
+from affetto_spec.capabilities import objection
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import MAX_SOURCE_S
-from affetto_spec.wire import LIVE_MODEL, STREAM_SUFFIX
+from affetto_spec.pipelines import PIPELINES
 
 if TYPE_CHECKING:
     from affetto_client import Audio, Client
 
-EMOTIONAL = ("reference", "emotion", "intensity", "speed", "steps", "seed")
-PIPE_BYTES, DEFAULT_RATE = 1 << 16, 16_000
+OPTIONS = ("voice", "reference", "emotion", "intensity", "speed", "steps", "seed")
+DEFAULT_RATE = 16_000
 SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM", b"\x1aE\xdf\xa3")
 
 
@@ -23,15 +24,18 @@ def convert(arguments: Namespace) -> None:
     """Change the voice or the emotion of a recording, or the voice of a live stream."""
     from affetto_client import Audio, Client
     from affetto_client.audio import check_output
+    from affetto_client.choosing import model_for, needs
 
     if arguments.output != STANDARD:
         check_output(arguments.output)
-    options = {name: value for name in EMOTIONAL if (value := vars(arguments)[name]) is not None}
-    model = arguments.model or ("diff_emotion_vc" if options else "dualvc")
-    if arguments.stream and model + STREAM_SUFFIX != LIVE_MODEL:
-        raise InvalidArgumentError(f"{model} cannot honour --stream")
-    if arguments.stream and options:
-        raise InvalidArgumentError(f"{model} cannot honour --{min(options)}")
+    options = {name: value for name in OPTIONS if (value := vars(arguments)[name]) is not None}
+    asked = options | {"pcm": arguments.stream or None}
+    if arguments.stream and (extra := options.keys() - {"voice"}):
+        raise InvalidArgumentError(f"--stream cannot honour --{min(extra)}")
+    if (name := arguments.model) and (
+        objected := objection(name, PIPELINES[name].capabilities, needs(asked)[0])
+    ):
+        raise InvalidArgumentError(objected)
     piped = arguments.stream and arguments.audio == STANDARD
     if arguments.rate and not piped:
         raise InvalidArgumentError("--rate is for raw samples: --stream, from standard input")
@@ -39,11 +43,13 @@ def convert(arguments: Namespace) -> None:
     if arguments.reference:
         options["reference"] = read_audio_file(arguments.reference, "REFERENCE")
     source = None if piped else read_audio_file(arguments.audio, "SOURCE")
-    with chosen_server(arguments, [model]) as target, Client(**target.connection) as client:
+    models = models_to_start(arguments, "conversion", [asked])
+    with chosen_server(arguments, models) as target, Client(**target.connection) as client:
+        model = arguments.model or model_for(client.voices()["models"], "conversion", asked)
         if source is None or arguments.stream:
-            chunks = _live(client, arguments, source)
+            chunks = _live(client, model, arguments, source)
         else:
-            chunks = iter([client.convert(source, model=model, voice=arguments.voice, **options)])
+            chunks = iter([client.convert(source, model=model, **options)])
         if arguments.output == STANDARD:
             for chunk in chunks:
                 sys.stdout.buffer.write(chunk.pcm16())
@@ -63,7 +69,9 @@ def _until_interrupted(chunks: Iterator["Audio"]) -> list["Audio"]:
     return heard
 
 
-def _live(client: "Client", arguments: Namespace, source: bytes | None) -> Iterator["Audio"]:
+def _live(
+    client: "Client", model: str, arguments: Namespace, source: bytes | None
+) -> Iterator["Audio"]:
     import numpy as np
 
     from affetto_client import Audio
@@ -74,10 +82,9 @@ def _live(client: "Client", arguments: Namespace, source: bytes | None) -> Itera
     else:
         pieces = (x for x in [Audio.decode(source, rate, "SOURCE", MAX_SOURCE_S).samples])
     with client.live(
-        voice=arguments.voice, sample_rate=rate, output_rate=arguments.output_rate
+        model=model, voice=arguments.voice, sample_rate=rate, output_rate=arguments.output_rate
     ) as stream:
-        yield from map(stream.send, pieces)
-        yield stream.close()
+        yield from stream.convert(pieces)
 
 
 def _raw_samples() -> Iterator[bytes]:

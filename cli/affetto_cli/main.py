@@ -1,17 +1,21 @@
 """The entry point, and how failures reach the terminal."""
 
 import logging
+import os
 import signal
 import sys
 from collections.abc import Sequence
 
 from affetto_cli.arguments import parser
 from affetto_spec.errors import AffettoError, InvalidArgumentError
+from affetto_spec.privacy import NO_TELEMETRY
 
 EXTRAS = {"teach": "train", "train": "train", "evaluate": "train", "bench": "server,bench"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # gRPC need not prepare for a fork, since every process that we start runs a new program.
+    os.environ.update(NO_TELEMETRY, GRPC_ENABLE_FORK_SUPPORT="0")
     arguments = parser().parse_args(argv)
     logging.basicConfig(format="%(message)s")
     for package in ("benchmarks", "cli", "export", "server", "training"):

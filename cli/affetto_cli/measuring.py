@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from affetto_cli.serving import chosen_server, connection_to, private_server
+from affetto_cli.targets import chosen_server, connection_to, private_server
+from affetto_spec.capabilities import LIVE
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.files import check_writable, replacing
 from affetto_spec.pipelines import PIPELINES, SPEAKING
-from affetto_spec.wire import LIVE_MODEL, STREAM_SUFFIX
 
 if TYPE_CHECKING:
     from affetto_benchmarks.peers import Peer
@@ -28,9 +28,7 @@ BENCH_OPTIONS = {
 
 def _kind(arguments: Namespace) -> str:
     speaks = arguments.model in SPEAKING
-    usual = (
-        "speech" if speaks else "live" if arguments.model + STREAM_SUFFIX == LIVE_MODEL else "whole"
-    )
+    usual = "speech" if speaks else "live" if LIVE in PIPELINES[arguments.model].inputs else "whole"
     kind = next((name for name in ("overload", "soak", "whole") if vars(arguments)[name]), usual)
     if kind == ("whole" if speaks else "overload"):
         raise InvalidArgumentError(f"{arguments.model} cannot honour --{kind}")
@@ -116,7 +114,7 @@ def evaluate(arguments: Namespace) -> None:
         arguments.samples.mkdir(parents=True, exist_ok=True)
     sentences, judges = read_prompts(arguments.sentences or HELD_OUT), Judges()
     # The vocoder is no pipeline, and is scored inside one that uses it.
-    users = (name for name, shared in PIPELINES.items() if arguments.model in (name, *shared))
+    users = (name for name, p in PIPELINES.items() if arguments.model in (name, *p.shared))
     with chosen_server(arguments, [next(users)]) as target:
         if arguments.samples:
             _write_samples(arguments, target.connection, sentences[0], peers)
@@ -165,7 +163,7 @@ def _prepare(arguments: Namespace) -> list["Peer"]:
 
     peers = []
     if arguments.piper is not None:
-        from affetto_models.dets.piper_voice import find_voice
+        from affetto_models.pipelines.dets.piper_voice import find_voice
 
         peers.append(Peer("piper", str(find_voice(arguments.piper).graph)))
     if arguments.kokoro is not None:

@@ -1,77 +1,110 @@
 """`affetto say` and `affetto voices`."""
 
 import json
-import os
-import re
+import logging
 import sys
+import time
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
-from affetto_cli.inputs import output_rate, read_audio_file
-from affetto_cli.serving import chosen_server
+from affetto_cli.inputs import STANDARD, output_rate, read_audio_file, read_lexicon, typed_text
+from affetto_cli.targets import chosen_server, models_to_start
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.files import decode_text, replacing
+from affetto_spec.files import replacing
 from affetto_spec.limits import MAX_TEXT_CHARACTERS
-from affetto_spec.pipelines import SPEAKING
 
-MAX_TEXT_BYTES = 4 * (MAX_TEXT_CHARACTERS + 1)
+if TYPE_CHECKING:
+    from affetto_client import Audio, Client
+
+log = logging.getLogger(__name__)
+
+OPTIONS = "voice", "speed", "volume_db", "seed", "emotion", "intensity"
+PROGRESS_EVERY_S = 5.0
+LONG_TEXT_CHARACTERS = MAX_TEXT_CHARACTERS // 4
+"""Longer text goes in parts, since its numbers might take it past the limit on phonemes."""
 
 
 def say(arguments: Namespace) -> None:
-    """Speak text into an audio file."""
+    """Speak text of any length into an audio file, or each row of a table into its own."""
     from affetto_client import Client
     from affetto_client.audio import check_output
+    from affetto_client.choosing import model_for
     from affetto_client.subtitles import check_subtitles, subtitles
 
-    check_output(arguments.output)
+    options: dict[str, Any] = {name: vars(arguments)[name] for name in OPTIONS}
+    options["reference"] = arguments.reference and read_audio_file(arguments.reference, "REFERENCE")
+    options["lexicon"] = arguments.lexicon and read_lexicon(arguments.lexicon)
+    if arguments.batch:
+        from affetto_cli.batches import say_batch
+
+        return say_batch(arguments, options)
+    if arguments.text is None or arguments.output is None:
+        raise InvalidArgumentError("say needs TEXT and -o, or else --batch")
+    if arguments.output != STANDARD:
+        check_output(arguments.output)
     if arguments.subtitles:
         check_subtitles(arguments.subtitles)
-    rate = output_rate(arguments)
-    piped = arguments.text == "-"
-    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if piped else os.fsencode(arguments.text)
-    if len(data) > MAX_TEXT_BYTES:
-        raise InvalidArgumentError(f"TEXT is over the limit of {MAX_TEXT_CHARACTERS} characters")
-    text = decode_text(data, "TEXT")
-    reference = arguments.reference and read_audio_file(arguments.reference, "REFERENCE")
-    models = _candidates(arguments, text)
-    with chosen_server(arguments, models) as target, Client(**target.connection) as client:
-        if len(models) > 1:
-            entries = client.voices()["models"].items()
-            offered = {name: entry["voices"] for name, entry in entries if name in SPEAKING}
-            if not (models := [name for name in offered if arguments.voice in offered[name]]):
-                known = ", ".join(sorted({voice for names in offered.values() for voice in names}))
-                raise InvalidArgumentError(
-                    f"VOICE {arguments.voice!r} is unknown; there are {known}"
-                )
-        audio = client.synthesize(
-            text,
-            model=models[0],
-            voice=arguments.voice,
-            speed=arguments.speed,
-            volume_db=arguments.volume_db,
-            seed=arguments.seed,
-            emotion=arguments.emotion,
-            intensity=arguments.intensity,
-            reference=reference,
-            output_rate=rate,
-            words=bool(arguments.subtitles),
-        )
-    audio.save(arguments.output, rate)
+    options |= {"output_rate": output_rate(arguments), "words": bool(arguments.subtitles)}
+    fragments = typed_text(arguments.text)
+    # On a pipe, speech starts before the text has ended.
+    text = next(fragments, "") if arguments.output == STANDARD else "".join(fragments)
+    text += "".join(fragments) if text.lstrip().startswith("<") else ""
+    asked = options | {"text": text}
+    with (
+        chosen_server(arguments, models_to_start(arguments, "speech", [asked])) as target,
+        Client(**target.connection) as client,
+    ):
+        model = arguments.model or model_for(client.voices()["models"], "speech", asked)
+        words: list[Any] = []
+        if arguments.output == STANDARD:
+            source = chain([text], fragments) if arguments.text == "-" else [text]
+            for chunk in _nonempty(client.stream(source, model=model, **options), text):
+                words += chunk.words
+                sys.stdout.buffer.write(chunk.pcm16())
+                sys.stdout.buffer.flush()
+        else:
+            words = speak_into(arguments.output, client, text, model, options)
     if arguments.subtitles:
         with replacing(arguments.subtitles) as scratch:
             webvtt = arguments.subtitles.suffix.lower() == ".vtt"
-            scratch.write_text(subtitles(audio.words, webvtt), "utf-8")
+            scratch.write_text(subtitles(words, webvtt), "utf-8")
+    return None
 
 
-def _candidates(arguments: Namespace, text: str) -> list[str]:
-    """The models that could honour the options; the voice decides between several."""
-    if arguments.model:
-        return [arguments.model]
-    if arguments.reference:
-        return ["diemo_tts"]
-    expressive = text.lstrip().startswith("<") and re.search(r"<emotion\s|\spitch\s*=", text)
-    if arguments.emotion is not None or arguments.intensity or expressive:
-        return ["emoq_tts"]
-    return ["dets"] if arguments.voice is None else ["dets", "emoq_tts"]
+def speak_into(path: Any, client: "Client", text: str, model: str, options: Any) -> list[Any]:
+    """Write the file as the audio is made, and return the words' times."""
+    from affetto_client.audio import save_chunks
+
+    by_word = len(options.get("intensity") or ()) > 1
+    if len(text) <= LONG_TEXT_CHARACTERS or by_word:
+        chunks: Iterable[Audio] = [client.synthesize(text, model=model, **options)]
+    else:
+        stream = client.stream([text], model=model, **options | {"words": True})
+        chunks = _with_progress(_nonempty(stream, text), len(text))
+    return save_chunks(chunks, path, options["output_rate"])
+
+
+def _nonempty(chunks: Iterable["Audio"], text: str) -> Iterator["Audio"]:
+    spoke = False
+    for chunk in chunks:
+        spoke = True
+        yield chunk
+    if not spoke and not text.strip():
+        raise InvalidArgumentError("TEXT is empty")
+
+
+def _with_progress(chunks: Iterable["Audio"], characters: int) -> Iterator["Audio"]:
+    shown_at, read, seconds = time.monotonic(), 0, 0.0
+    for chunk in chunks:
+        yield chunk
+        read, seconds = chunk.words[-1]["end"] if chunk.words else read, seconds + chunk.seconds
+        if time.monotonic() - shown_at > PROGRESS_EVERY_S:
+            log.info(
+                "%d%% of the text, %.1f minutes of audio", 100 * read / characters, seconds / 60
+            )
+            shown_at = time.monotonic()
 
 
 def voices(arguments: Namespace) -> None:
@@ -89,7 +122,7 @@ def voices(arguments: Namespace) -> None:
         print(json.dumps(catalogue, indent=2))
         return
     for name, model in catalogue["models"].items():
-        print(f"{name} ({model['sample_rate']} Hz)")
+        print(f"{name} ({model['sample_rate']} Hz): {model['description']}")
         for kind, names in (("voices", model["voices"]), ("emotions", model["emotions"])):
             if names:
                 print(f"  {kind}: {', '.join(names)}")

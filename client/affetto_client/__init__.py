@@ -3,9 +3,11 @@
 from affetto_client.aio import AsyncClient
 from affetto_client.audio import Audio
 from affetto_client.connection import Tls
+from affetto_client.incremental import FLUSH
 from affetto_client.live import AsyncLiveConversion, LiveConversion
-from affetto_client.messages import Catalogue, ConversionOptions, SpeechOptions
+from affetto_client.messages import ConversionOptions, SpeechOptions
 from affetto_client.sync import Client
+from affetto_spec.capabilities import Catalogue
 from affetto_spec.errors import (
     AffettoError,
     CancelledError,
@@ -17,6 +19,7 @@ from affetto_spec.errors import (
 )
 
 __all__ = [
+    "FLUSH",
     "AffettoError",
     "AsyncClient",
     "AsyncLiveConversion",

@@ -1,7 +1,8 @@
 """The asyncio client."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable
+from contextlib import aclosing
 from typing import Self, Unpack
 
 import grpc
@@ -10,11 +11,25 @@ from tritonclient.grpc import service_pb2, service_pb2_grpc
 from affetto_client import messages
 from affetto_client.audio import Audio
 from affetto_client.connection import DEFAULT_RETRIES, Attempts, Tls, headers, open_channel
-from affetto_client.live import AsyncLiveConversion
+from affetto_client.incremental import FLUSH, Fragment, Incremental
+from affetto_client.live import AsyncLiveConversion, outgoing
 from affetto_client.messages import DEFAULT_MODEL, DEFAULT_TIMEOUT_S, DEFAULT_URL, SpeechOptions
+from affetto_spec.capabilities import Catalogue
 from affetto_spec.errors import AffettoError, UnavailableError
-from affetto_spec.mel import SAMPLE_RATE
+from affetto_spec.shared.mel import SAMPLE_RATE
 from affetto_spec.wire import STREAM_SUFFIX
+
+
+async def _until_end(
+    text: Iterable[Fragment] | AsyncIterable[Fragment],
+) -> AsyncIterator[Fragment]:
+    if isinstance(text, AsyncIterable):
+        async for fragment in text:
+            yield fragment
+    else:
+        for fragment in text:
+            yield fragment
+    yield FLUSH
 
 
 class AsyncClient:
@@ -45,19 +60,43 @@ class AsyncClient:
 
     async def stream(
         self,
-        text: str,
+        text: str | Iterable[Fragment] | AsyncIterable[Fragment],
         *,
         model: str = DEFAULT_MODEL,
         timeout_s: float = DEFAULT_TIMEOUT_S,
         **options: Unpack[SpeechOptions],
     ) -> AsyncGenerator[Audio, None]:
-        """Yield audio as it is made. Closing the generator cancels the rest."""
+        """Yield audio as it is made. Closing the generator cancels the rest.
+
+        `text` may come in fragments, as a language model writes it. The timeout is then for each
+        part that is spoken.
+        """
+        if isinstance(text, str):
+            async with aclosing(self._stream(text, model, timeout_s, options)) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+            return
+        speech = Incremental(options)
+        async for fragment in _until_end(text):
+            for part in speech.parts(fragment):
+                chunks = self._stream(part.text, model, timeout_s, speech.options)
+                async with aclosing(chunks):
+                    async for chunk in chunks:
+                        yield speech.joined(chunk, part)
+        if tail := speech.end():
+            yield tail
+
+    async def _stream(
+        self, text: str, model: str, timeout_s: float, options: SpeechOptions
+    ) -> AsyncGenerator[Audio, None]:
         request = messages.speech_request(model + STREAM_SUFFIX, text, options)
-        attempts = Attempts(self._retries, timeout_s)
+        attempts, receipts = Attempts(self._retries, timeout_s), messages.Receipts(request)
         while True:
             messages.set_deadline(request, left_s := attempts.remaining_s)
+            outbox = asyncio.Queue[messages.Message]()
+            outbox.put_nowait(request)
             call = self._stub.ModelStreamInfer(
-                iter([request]), timeout=left_s, metadata=self._headers
+                outgoing(outbox), timeout=left_s, metadata=self._headers
             )
             try:
                 with messages.typed_errors(self.url):
@@ -67,10 +106,13 @@ class AsyncClient:
                         yield audio
                         if last:
                             return
+                        for receipt in receipts.after(audio):
+                            outbox.put_nowait(receipt)
                 raise UnavailableError(f"{self.url}: the stream ended before its last chunk")
             except AffettoError as error:
                 await asyncio.sleep(attempts.backoff_s(error))
             finally:
+                outbox.put_nowait(None)
                 call.cancel()
 
     async def convert(
@@ -88,18 +130,20 @@ class AsyncClient:
     def live(
         self,
         *,
+        model: str = messages.DEFAULT_CONVERTER,
         voice: str | None = None,
         sample_rate: int = SAMPLE_RATE,
         output_rate: int | None = None,
         timeout_s: float = messages.DEFAULT_CHUNK_TIMEOUT_S,
+        request_id: str | None = None,
     ) -> AsyncLiveConversion:
         """Open a live conversion of samples at `sample_rate`. The timeout is for each chunk."""
         opening = {"VOICE": voice, "OUTPUT_RATE": output_rate}
         return AsyncLiveConversion(
-            self._stub, self._headers, self.url, opening, sample_rate, timeout_s
+            self._stub, self._headers, self.url, model, opening, sample_rate, timeout_s, request_id
         )
 
-    async def voices(self, timeout_s: float = 10.0) -> messages.Catalogue:
+    async def voices(self, timeout_s: float = 10.0) -> Catalogue:
         return messages.read_catalogue(await self._infer(messages.voices_request(), timeout_s))
 
     async def is_ready(self, timeout_s: float = 1.0) -> bool:

@@ -1,7 +1,9 @@
 """Audio that knows its rate, and audio files."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,8 @@ class Audio:
     sample_rate: int
     encoded: bytes = b""
     words: Sequence[Word] = ()
+    request_id: str = ""
+    """The server's log has the request under this id."""
 
     @property
     def seconds(self) -> float:
@@ -40,26 +44,38 @@ class Audio:
             pieces[0].sample_rate,
             b"".join(piece.encoded for piece in pieces),
             [word for piece in pieces for word in piece.words],
+            pieces[0].request_id,
         )
 
     @classmethod
     def decode(cls, data: bytes, sample_rate: int, name: str, max_seconds: float) -> "Audio":
-        """Read an audio file of any rate and channel count; `name` is for error messages."""
+        """Read an audio file as mono. Error messages call it `name`."""
         pieces = decode_pieces(data, sample_rate, name, max_seconds)
         return cls(np.concatenate(list(pieces)), sample_rate)
 
     def save(self, path: str | Path, rate: int | None = None) -> None:
         """Write the format that the extension names. A failure leaves an existing file whole."""
-        check_output(path := Path(path))
-        if self.encoded:
-            raise InvalidArgumentError("this audio is already encoded; write `encoded` to the file")
-        kind = EXTENSIONS[path.suffix.lower()]
-        samples, rate = self.samples, rate or kind.default_rate or self.sample_rate
-        if rate != self.sample_rate:
-            samples = limit(Resampler(self.sample_rate, rate).push(samples, last=True))
-        data = Encoder(kind, rate, streamed=False).push(samples, last=True)
-        with replacing(path) as scratch:
-            scratch.write_bytes(data)
+        save_chunks([self], Path(path), rate)
+
+
+def save_chunks(chunks: Iterable[Audio], path: Path, rate: int | None = None) -> list[Word]:
+    """Write one or more chunks as they come, as `Audio.save` does, and return their words."""
+    check_output(path)
+    kind, words, rest = EXTENSIONS[path.suffix.lower()], list[Word](), iter(chunks)
+    if (first := next(rest)).encoded:
+        raise InvalidArgumentError("this audio is already encoded; write `encoded` to the file")
+    rate = rate or kind.default_rate or first.sample_rate
+    resampler, end = Resampler(first.sample_rate, rate), Audio(first.samples[:0], rate)
+    with (
+        replacing(path) as scratch,
+        scratch.open("r+b") as file,
+        closing(Encoder(kind, rate, False, file)) as encoder,
+    ):
+        for chunk in chain([first], rest, [end]):
+            samples = resampler.push(chunk.samples, chunk is end)
+            encoder.push(samples if rate == first.sample_rate else limit(samples), chunk is end)
+            words += chunk.words
+    return words
 
 
 def check_output(path: Path) -> None:

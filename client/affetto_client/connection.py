@@ -1,7 +1,9 @@
 """What both clients share about reaching a server: TLS, the token, and when to try again."""
 
+import atexit
 import random
 import time
+import weakref
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -37,6 +39,20 @@ def open_channel(api: Any, url: str, tls: Tls | None) -> Any:
     trusted = Path(tls.authority).read_bytes() if tls.authority else None
     named = [("grpc.ssl_target_name_override", tls.server_name)] if tls.server_name else []
     return api.secure_channel(url, grpc.ssl_channel_credentials(trusted), [*_OPTIONS, *named])
+
+
+_open_channels: "weakref.WeakSet[Any]" = weakref.WeakSet()
+
+
+def close_at_exit(channel: Any) -> None:
+    """Python freezes gRPC's threads as it exits, and one may hold a lock that a call then needs."""
+    _open_channels.add(channel)
+
+
+@atexit.register
+def _close_channels() -> None:
+    for channel in list(_open_channels):
+        channel.close()
 
 
 def headers(token: str | None) -> tuple[tuple[str, str], ...]:

@@ -2,7 +2,7 @@
 
 import io
 import reprlib
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,7 @@ FORMATS = {
     "aac": Format("adts", "aac", "audio/aac"),
     "pcm": Format("s16le", "pcm_s16le", "audio/pcm"),
     "mulaw": Format("mulaw", "pcm_mulaw", "audio/basic", 8000),
+    "alaw": Format("alaw", "pcm_alaw", "audio/x-alaw-basic", 8000),
 }
 EXTENSIONS = {f".{name}": kind for name, kind in FORMATS.items()} | {
     ".ogg": FORMATS["opus"],
@@ -61,18 +62,26 @@ class _Pipe(io.BytesIO):
 class Encoder:
     """A streamed file's header cannot state its length, which players take as unknown."""
 
-    def __init__(self, kind: Format, rate: int, streamed: bool) -> None:
+    def __init__(
+        self, kind: Format, rate: int, streamed: bool, file: IO[bytes] | None = None
+    ) -> None:
+        """With a `file`, the bytes go there, and `push` returns none."""
         import av  # Here, so that programs which only stream samples do not load FFmpeg.
 
         check_rate(kind, rate)
         self._file, self._streamed = _Pipe() if streamed else io.BytesIO(), streamed
         options = {"fflags": "+bitexact"} | (_PROMPT if streamed else {})
-        self._container = av.open(self._file, "w", kind.container, container_options=options)
+        self._container = av.open(
+            file or self._file, "w", kind.container, container_options=options
+        )
         stream = self._container.add_stream(kind.codec, rate, layout="mono")
         assert isinstance(stream, av.AudioStream)
         if kind.bit_rate:
             stream.bit_rate = kind.bit_rate
         self._stream, self._frame, self._position = stream, av.AudioFrame, 0
+
+    def close(self) -> None:
+        self._container.close()
 
     def push(self, samples: Samples, last: bool) -> bytes:
         """Unless streamed, everything comes with the last."""

@@ -4,13 +4,14 @@ import asyncio
 import queue
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Self
 
 import grpc
 import numpy as np
 from numpy.typing import ArrayLike
+from tritonclient.grpc import service_pb2_grpc
 
 from affetto_client import messages
 from affetto_client.audio import Audio
@@ -21,8 +22,8 @@ from affetto_spec.errors import (
     InvalidArgumentError,
     UnavailableError,
 )
-from affetto_spec.mel import SAMPLE_RATE
-from affetto_spec.wire import LIVE_MODEL
+from affetto_spec.shared.mel import SAMPLE_RATE
+from affetto_spec.wire import STREAM_SUFFIX
 
 MAX_CHUNK_SAMPLES = 5 * SAMPLE_RATE
 PARTING_TIMEOUT_S = 1.0
@@ -33,9 +34,16 @@ class _Sequence:
     """The messages of one sequence, whichever client sends them."""
 
     def __init__(
-        self, url: str, opening: dict[str, Any], sample_rate: int, timeout_s: float
+        self,
+        url: str,
+        model: str,
+        opening: dict[str, Any],
+        sample_rate: int,
+        timeout_s: float,
+        request_id: str | None,
     ) -> None:
         self._url, self._opening, self._timeout_s = url, opening, timeout_s
+        self._model, self.request_id = model + STREAM_SUFFIX, request_id or secrets.token_hex(8)
         self._resampler = Resampler(sample_rate, SAMPLE_RATE)
         self._id = secrets.randbits(62) + 1
         self._started = self._ended = False
@@ -48,11 +56,10 @@ class _Sequence:
             self._ended = last and at + MAX_CHUNK_SAMPLES >= len(pcm)
             opening = {} if self._started else self._opening
             request = messages.request(
-                LIVE_MODEL, {"PCM": pcm[at : at + MAX_CHUNK_SAMPLES], **opening}
+                self._model, {"PCM": pcm[at : at + MAX_CHUNK_SAMPLES], **opening}
             )
-            request.parameters["sequence_id"].int64_param = self._id
-            request.parameters["sequence_start"].bool_param = not self._started
-            request.parameters["sequence_end"].bool_param = self._ended
+            messages.set_sequence(request, self._id, not self._started, self._ended)
+            request.id = self.request_id
             self._started = True
             yield request
 
@@ -81,8 +88,10 @@ def _floats(samples: ArrayLike) -> Any:
 class LiveConversion(_Sequence):
     """Made by `Client.live`. Use it from one thread at a time."""
 
-    def __init__(self, stub: Any, headers: Any, *settings: Any) -> None:
+    def __init__(self, channel: Any, headers: Any, *settings: Any) -> None:
         super().__init__(*settings)
+        self._channel = channel  # It must outlive its client, to be closed at exit.
+        stub = service_pb2_grpc.GRPCInferenceServiceStub(channel)
         self._outbox: queue.SimpleQueue[messages.Message] = queue.SimpleQueue()
         self._call = stub.ModelStreamInfer(iter(self._outbox.get, None), metadata=headers)
 
@@ -96,6 +105,11 @@ class LiveConversion(_Sequence):
             return Audio.join(map(self._exchange, self._requests([], True)))
         finally:
             self._outbox.put(None)
+
+    def convert(self, pieces: Iterable[ArrayLike]) -> Iterator[Audio]:
+        """Send each piece and yield its answer, and then close the stream."""
+        yield from map(self.send, pieces)
+        yield self.close()
 
     def _exchange(self, request: messages.Message) -> Audio:
         self._outbox.put(request)
@@ -124,17 +138,18 @@ class LiveConversion(_Sequence):
         self._outbox.put(None)
 
 
+async def outgoing(outbox: asyncio.Queue[messages.Message]) -> AsyncIterator[messages.Message]:
+    while (request := await outbox.get()) is not None:
+        yield request
+
+
 class AsyncLiveConversion(_Sequence):
     """`LiveConversion` for asyncio, made by `AsyncClient.live`."""
 
     def __init__(self, stub: Any, headers: Any, *settings: Any) -> None:
         super().__init__(*settings)
         self._outbox: asyncio.Queue[messages.Message] = asyncio.Queue()
-        self._call = stub.ModelStreamInfer(self._outgoing(), metadata=headers)
-
-    async def _outgoing(self) -> Any:
-        while (request := await self._outbox.get()) is not None:
-            yield request
+        self._call = stub.ModelStreamInfer(outgoing(self._outbox), metadata=headers)
 
     async def send(self, samples: ArrayLike) -> Audio:
         return Audio.join([await self._exchange(r) for r in self._requests(samples, False)])

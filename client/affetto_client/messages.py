@@ -1,6 +1,7 @@
 """KServe v2 messages to and from our types, shared by the two clients."""
 
 import json
+import secrets
 import struct
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import numpy as np
 from tritonclient.grpc import service_pb2
 
 from affetto_client.audio import Audio
+from affetto_spec.capabilities import Catalogue
 from affetto_spec.errors import (
     AffettoError,
     InvalidArgumentError,
@@ -19,15 +21,20 @@ from affetto_spec.errors import (
     UnavailableError,
     error_for,
 )
+from affetto_spec.limits import MAX_INPUT_BYTES
 from affetto_spec.wire import (
+    ALLOW_EMPTY_PARAMETER,
     AUDIO,
+    BYTES_READ_PARAMETER,
     CATALOGUE,
     CONVERSION_INPUTS,
     DEADLINE_PARAMETER,
     ENCODED,
     INPUT_TYPES,
+    RECEIPT_EVERY_BYTES,
     SAMPLE_RATE,
     SPEECH_INPUTS,
+    STREAM_KEY_PARAMETER,
     VOICES_MODEL,
     WORDS,
 )
@@ -51,12 +58,17 @@ class _Options(TypedDict, total=False):
     output_rate: int | None
     format: str | None
     """With one, the result has `encoded` bytes in place of samples."""
+    request_id: str | None
 
 
 class SpeechOptions(_Options, total=False):
     intensity: float | Sequence[float] | None
     """From 0 to 1: one value, or one for each word of `text.split()`."""
     volume_db: float | None
+    lexicon: Mapping[str, str] | None
+    """This gives words their respellings, or their IPA between slashes."""
+    allow_empty: bool
+    """Text with nothing to say then gives a moment of silence, and no error."""
     words: bool
     """Also return when each word is spoken."""
 
@@ -66,28 +78,45 @@ class ConversionOptions(_Options, total=False):
     steps: int | None
 
 
-class ModelEntry(TypedDict):
-    voices: list[str]
-    emotions: list[str]
-    sample_rate: int
-
-
-class Catalogue(TypedDict):
-    models: dict[str, ModelEntry]
-    limits: dict[str, float]
-
-
 def speech_request(model: str, text: str, options: SpeechOptions) -> Message:
-    keywords = {"text": text, **options}
-    timed = keywords.pop("words", False)
-    message = request(model, _named(keywords, SPEECH_INPUTS))
+    keywords: dict[str, Any] = {"text": text, **options}
+    timed, allow_empty = keywords.pop("words", False), keywords.pop("allow_empty", False)
+    if isinstance(lexicon := keywords.get("lexicon"), Mapping):
+        keywords["lexicon"] = json.dumps(dict(lexicon), ensure_ascii=False) if lexicon else None
+    message = _identified(model, keywords, SPEECH_INPUTS)
     if timed:
         message.outputs.add(name=WORDS)
+    if allow_empty:
+        message.parameters[ALLOW_EMPTY_PARAMETER].bool_param = True
     return message
 
 
 def conversion_request(model: str, source: bytes, options: ConversionOptions) -> Message:
-    return request(model, _named({"source": source, **options}, CONVERSION_INPUTS))
+    return _identified(model, {"source": source, **options}, CONVERSION_INPUTS)
+
+
+def _identified(model: str, keywords: dict[str, Any], allowed: Collection[str]) -> Message:
+    request_id = keywords.pop("request_id", None)
+    message = request(model, _named(keywords, allowed))
+    message.id = request_id or secrets.token_hex(8)
+    return message
+
+
+class Receipts:
+    """These tell the server how much of a stream has been read, so that it waits for the reader."""
+
+    def __init__(self, request: Message) -> None:
+        self._model, self._key = request.model_name, secrets.randbits(62)
+        self._read = self._reported = 0
+        request.parameters[STREAM_KEY_PARAMETER].int64_param = self._key
+
+    def after(self, audio: Audio) -> Iterator[Message]:
+        self._read += audio.samples.nbytes + len(audio.encoded)
+        if self._read - self._reported >= RECEIPT_EVERY_BYTES:
+            receipt, self._reported = request(self._model, {"TEXT": ""}), self._read
+            receipt.parameters[STREAM_KEY_PARAMETER].int64_param = self._key
+            receipt.parameters[BYTES_READ_PARAMETER].int64_param = self._read
+            yield receipt
 
 
 def _named(keywords: Mapping[str, Any], allowed: Collection[str]) -> dict[str, Any]:
@@ -108,6 +137,12 @@ def request(model: str, inputs: Mapping[str, Any]) -> Message:
     return message
 
 
+def set_sequence(message: Message, sequence: int, start: bool, end: bool) -> None:
+    message.parameters["sequence_id"].int64_param = sequence
+    message.parameters["sequence_start"].bool_param = start
+    message.parameters["sequence_end"].bool_param = end
+
+
 def set_deadline(message: Message, seconds: float) -> None:
     """Triton does not show a model gRPC's own deadline."""
     message.parameters[DEADLINE_PARAMETER].int64_param = int(min(max(1000 * seconds, 1), 1e12))
@@ -120,6 +155,8 @@ def _pack(name: str, value: Any) -> tuple[int, bytes]:
             return len(value), value.astype("<f4").tobytes()
         if datatype == "BYTES":
             data = value if isinstance(value, bytes) else str.encode(value)
+            if len(data) > (most := MAX_INPUT_BYTES.get(name, len(data))):
+                raise InvalidArgumentError(f"{name} has {len(data)} bytes; the limit is {most}")
             return 1, struct.pack("<I", len(data)) + data
         values = np.ravel(value).tolist() if name == "INTENSITY" else [value]
         code = {"FP32": "f", "INT32": "i", "INT64": "q"}[datatype]
@@ -142,7 +179,7 @@ def read_audio(response: Message) -> Audio:
     (rate,) = struct.unpack("<i", outputs[SAMPLE_RATE])
     samples = np.frombuffer(outputs.get(AUDIO, b""), "<f4").copy()
     words = json.loads(outputs[WORDS][4:]) if WORDS in outputs else ()
-    return Audio(samples, rate, outputs.get(ENCODED, b"")[4:], words)
+    return Audio(samples, rate, outputs.get(ENCODED, b"")[4:], words, response.id)
 
 
 def read_chunk(message: Message) -> tuple[Audio, bool]:
@@ -178,6 +215,8 @@ def _typed(status: str, message: str) -> AffettoError:
         return NotFoundError(message)
     if "This protocol is restricted" in message:
         return UnauthenticatedError("the server needs a token, and this one is missing or wrong")
+    if "Exceeds maximum queue size" in message:
+        return UnavailableError(message)
     if "must specify the START flag" in message:
         return InvalidArgumentError(f"the stream sent no audio for too long: {message}")
     return error_for(status, message)

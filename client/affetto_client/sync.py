@@ -1,7 +1,10 @@
 """The blocking client."""
 
+import queue
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from itertools import chain
 from typing import Self, Unpack
 
 import grpc
@@ -9,11 +12,20 @@ from tritonclient.grpc import service_pb2, service_pb2_grpc
 
 from affetto_client import messages
 from affetto_client.audio import Audio
-from affetto_client.connection import DEFAULT_RETRIES, Attempts, Tls, headers, open_channel
+from affetto_client.connection import (
+    DEFAULT_RETRIES,
+    Attempts,
+    Tls,
+    close_at_exit,
+    headers,
+    open_channel,
+)
+from affetto_client.incremental import FLUSH, Fragment, Incremental
 from affetto_client.live import LiveConversion
 from affetto_client.messages import DEFAULT_MODEL, DEFAULT_TIMEOUT_S, DEFAULT_URL, SpeechOptions
+from affetto_spec.capabilities import Catalogue
 from affetto_spec.errors import AffettoError, UnavailableError
-from affetto_spec.mel import SAMPLE_RATE
+from affetto_spec.shared.mel import SAMPLE_RATE
 from affetto_spec.wire import STREAM_SUFFIX
 
 
@@ -30,6 +42,7 @@ class Client:
     ) -> None:
         self.url, self._headers, self._retries = url, headers(token), retries
         self._channel = open_channel(grpc, url, tls)
+        close_at_exit(self._channel)
         self._stub = service_pb2_grpc.GRPCInferenceServiceStub(self._channel)
 
     def synthesize(
@@ -45,19 +58,39 @@ class Client:
 
     def stream(
         self,
-        text: str,
+        text: str | Iterable[Fragment],
         *,
         model: str = DEFAULT_MODEL,
         timeout_s: float = DEFAULT_TIMEOUT_S,
         **options: Unpack[SpeechOptions],
     ) -> Generator[Audio, None, None]:
-        """Yield audio as it is made. Closing the generator cancels the rest."""
+        """Yield audio as it is made. Closing the generator cancels the rest.
+
+        `text` may come in fragments, as a language model writes it. The timeout is then for each
+        part that is spoken.
+        """
+        if isinstance(text, str):
+            yield from self._stream(text, model, timeout_s, options)
+            return
+        speech = Incremental(options)
+        for fragment in chain(text, [FLUSH]):
+            for part in speech.parts(fragment):
+                with closing(self._stream(part.text, model, timeout_s, speech.options)) as chunks:
+                    yield from (speech.joined(chunk, part) for chunk in chunks)
+        if tail := speech.end():
+            yield tail
+
+    def _stream(
+        self, text: str, model: str, timeout_s: float, options: SpeechOptions
+    ) -> Generator[Audio, None, None]:
         request = messages.speech_request(model + STREAM_SUFFIX, text, options)
-        attempts = Attempts(self._retries, timeout_s)
+        attempts, receipts = Attempts(self._retries, timeout_s), messages.Receipts(request)
         while True:
             messages.set_deadline(request, left_s := attempts.remaining_s)
+            outbox = queue.SimpleQueue[messages.Message]()
+            outbox.put_nowait(request)
             call = self._stub.ModelStreamInfer(
-                iter([request]), timeout=left_s, metadata=self._headers
+                iter(outbox.get, None), timeout=left_s, metadata=self._headers
             )
             try:
                 with messages.typed_errors(self.url):
@@ -67,10 +100,13 @@ class Client:
                         yield audio
                         if last:
                             return
+                        for receipt in receipts.after(audio):
+                            outbox.put_nowait(receipt)
                 raise UnavailableError(f"{self.url}: the stream ended before its last chunk")
             except AffettoError as error:
                 time.sleep(attempts.backoff_s(error))
             finally:
+                outbox.put_nowait(None)
                 call.cancel()
 
     def convert(
@@ -88,16 +124,19 @@ class Client:
     def live(
         self,
         *,
+        model: str = messages.DEFAULT_CONVERTER,
         voice: str | None = None,
         sample_rate: int = SAMPLE_RATE,
         output_rate: int | None = None,
         timeout_s: float = messages.DEFAULT_CHUNK_TIMEOUT_S,
+        request_id: str | None = None,
     ) -> LiveConversion:
         """Open a live conversion of samples at `sample_rate`. The timeout is for each chunk."""
         opening = {"VOICE": voice, "OUTPUT_RATE": output_rate}
-        return LiveConversion(self._stub, self._headers, self.url, opening, sample_rate, timeout_s)
+        settings = self.url, model, opening, sample_rate, timeout_s, request_id
+        return LiveConversion(self._channel, self._headers, *settings)
 
-    def voices(self, timeout_s: float = 10.0) -> messages.Catalogue:
+    def voices(self, timeout_s: float = 10.0) -> Catalogue:
         return messages.read_catalogue(self._infer(messages.voices_request(), timeout_s))
 
     def is_ready(self, timeout_s: float = 1.0) -> bool:

@@ -13,7 +13,7 @@ from affetto_models.catalogue import bundled, read_header
 from affetto_models.user_cache import entry_path, is_cached
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import sha256_of
-from affetto_spec.pipelines import EMBEDDED, PIPELINES
+from affetto_spec.pipelines import PIPELINES, embedded_in
 
 
 def cache_key(*checkpoints: Path) -> str:
@@ -30,8 +30,8 @@ def export_all(pipelines: Sequence[str] | None, checkpoints: Sequence[Path]) -> 
     Each folder holds a manifest, and one ONNX file for each stage.
     """
     names = list(pipelines or PIPELINES)
-    names += dict.fromkeys(shared for name in names for shared in PIPELINES.get(name, ()))
-    embedded = {name: EMBEDDED.get(name, ()) for name in names}
+    names += dict.fromkeys(shared for name in names for shared in PIPELINES[name].shared)
+    embedded = {name: embedded_in(name) for name in names}
     used = dict.fromkeys([*names, *(part for parts in embedded.values() for part in parts)])
     given: dict[str, Path] = {}
     for path in checkpoints:

@@ -3,17 +3,16 @@
 import importlib.util
 import json
 import logging
-import multiprocessing
 import os
 import sysconfig
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
 from affetto_export import builder
+from affetto_export.workers import worker_pool
 from affetto_kernels import compiler
 from affetto_spec.errors import AffettoError
 from affetto_spec.files import replacing, sha256_of
@@ -55,7 +54,7 @@ def build_engines(
     timings = repository / TIMINGS if platform.library == "tensorrt" else None
     if not platform.gpu:
         log.warning("There is no GPU here, so the engines are built but not run or checked")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with worker_pool(1) as pool:
         for stage in stages:
             folder = repository / stage.name / "1"
             stamp = asdict(platform) | {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from affetto_spec.pipelines import Manifest
+from affetto_spec.manifest import Manifest
 from affetto_spec.stages import Stage
 
 EXAMPLE_SYMBOLS = 40

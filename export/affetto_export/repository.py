@@ -9,9 +9,10 @@ from pathlib import Path
 import affetto_repository
 from affetto_export import configs
 from affetto_export.cache import export_all
-from affetto_spec import hifigan
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.pipelines import MANIFEST, PIPELINES, SPEAKING, Manifest
+from affetto_spec.manifest import MANIFEST, Manifest
+from affetto_spec.pipelines import PIPELINES, SPEAKING, owner_of
+from affetto_spec.shared import hifigan
 from affetto_spec.stages import Stage
 from affetto_spec.wire import VOICES_MODEL
 
@@ -24,11 +25,18 @@ def fill(repository: Path, exports: Sequence[Path], link: bool = False) -> None:
     manifests = {export: Manifest.read(export) for export in exports}
     vocoder = next((m for m in manifests.values() if m.pipeline == hifigan.NAME), None)
     for export, manifest in manifests.items():
-        if vocoder and vocoder.pipeline in PIPELINES.get(manifest.pipeline, ()):
+        pipeline = PIPELINES.get(manifest.pipeline)
+        if vocoder and pipeline and vocoder.pipeline in pipeline.shared:
             rate = (vocoder if manifest.pipeline in SPEAKING else manifest).sample_rate
-            manifest = replace(manifest, sample_rate=rate, hop_samples=vocoder.hop_samples)
-        for template in TEMPLATES.glob(f"{manifest.pipeline}*"):
-            _copy_model(template, repository)
+            manifest = replace(
+                manifest,
+                sample_rate=rate,
+                hop_samples=vocoder.hop_samples,
+                weights=f"{manifest.weights}+{vocoder.weights}",
+            )
+        for template in TEMPLATES.iterdir():
+            if owner_of(template.name) == manifest.pipeline:
+                _copy_model(template, repository)
         manifest.write(repository / manifest.pipeline)
         if manifest.pipeline in SPEAKING:
             # The regulator changes with the weights, so it keeps their sizes beside its code.

@@ -14,16 +14,14 @@ import psutil
 
 from affetto_export import configs
 from affetto_export.repository import stages_in
-from affetto_spec.limits import MAX_REQUESTS, WINDOW_BUCKETS
-from affetto_spec.pipelines import Target
+from affetto_spec.limits import BLS_THREADS, MAX_REQUESTS, WINDOW_BUCKETS
+from affetto_spec.manifest import Target
 
 CGROUP = Path("/sys/fs/cgroup")
 BYTES_PER_CORE, MAX_CORES = 1.25e9, 32
 """More instances than these allow would cost more in memory and start-up than they give."""
 GPU_FACTOR = 4
 """With the graphs on a GPU, a core serves this many times the requests."""
-BLS_THREADS = (32, 128)
-"""Every Python instance starts its whole pool at once, whether it calls other models or not."""
 
 
 def usable_cores() -> int:
@@ -62,10 +60,16 @@ class Sizing:
             if config.sequence_batching.state:
                 # Each request or live stream holds one inner sequence.
                 oldest = config.sequence_batching.oldest
-                oldest.max_candidate_sequences = max([oldest.max_candidate_sequences, *limits])
+                oldest.max_candidate_sequences = max(
+                    oldest.max_candidate_sequences, max(limits) + 1
+                )
                 if self.target == "onnx":
                     # Our backend holds the state, and Triton would copy zeros to it in every call.
                     config.sequence_batching.ClearField("state")
+            if config.HasField("dynamic_batching"):
+                # The fronts alone cannot fill this. It bounds those who call a stage directly.
+                queue = config.dynamic_batching.default_queue_policy
+                queue.max_queue_size = sum(limits) + len(limits)
             configs.write_config(path, config)
         each = (n // front.instance_group[0].count for n, front in zip(limits, fronts, strict=True))
         return min(max([BLS_THREADS[0], *each]), BLS_THREADS[1])
@@ -85,6 +89,9 @@ class Sizing:
         if "max_requests_per_core" in parameters:
             limit = min(cores * _number(config, "max_requests_per_core"), MAX_REQUESTS)
         parameters["max_requests"].string_value = str(self.max_requests or limit)
+        if "max_long_calls" in parameters:
+            share = math.ceil(cores / config.instance_group[0].count)
+            parameters["max_long_calls"].string_value = str(share)
         if gpu and "window_frames" in parameters:
             # A GPU makes a sentence in about the time of its opening.
             parameters["window_frames"].string_value = str(WINDOW_BUCKETS[-1])

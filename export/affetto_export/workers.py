@@ -5,10 +5,12 @@ import importlib
 import logging
 import multiprocessing
 import os
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +18,8 @@ from typing import TYPE_CHECKING
 from affetto_models.catalogue import read_header
 from affetto_models.user_cache import cached_folder
 from affetto_spec.errors import AffettoError
-from affetto_spec.pipelines import Manifest
+from affetto_spec.files import sha256_of
+from affetto_spec.manifest import Manifest
 
 if TYPE_CHECKING:
     from affetto_export.exportable import Exportable
@@ -26,6 +29,20 @@ log = logging.getLogger(__name__)
 MAX_WORKERS, REPORT_EVERY_S = 4, 5.0
 Checkpoints = tuple[Path, ...]
 """A model's own, and then those of the models that are exported into its graphs."""
+
+
+def worker_pool(workers: int) -> ProcessPoolExecutor:
+    """Return processes that end with this one, even if it is killed outright."""
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+
+
+def _follow_parent() -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def export_entries(entries: Mapping[str, Checkpoints]) -> None:
@@ -45,16 +62,19 @@ def export_entries(entries: Mapping[str, Checkpoints]) -> None:
         for name, job in jobs.items():
             job.result()
             done[name] = True
-        manifest.write(folder)
+        weights = "+".join(sha256_of(path)[:12] for path in checkpoints)
+        replace(manifest, weights=weights).write(folder)
 
     with (
-        ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool,
+        worker_pool(workers) as pool,
         ThreadPoolExecutor(len(entries)) as threads,
     ):
         try:
             for _ in range(workers - len(entries)):
                 pool.submit(_prepare)
-            fills = [threads.submit(cached_folder, e, partial(fill, c)) for e, c in entries.items()]
+            fills = [
+                threads.submit(cached_folder, e, partial(fill, c), True) for e, c in entries.items()
+            ]
             while True:
                 finished, pending = wait(fills, REPORT_EVERY_S, FIRST_EXCEPTION)
                 folders = [future.result() for future in finished]

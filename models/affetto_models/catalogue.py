@@ -23,6 +23,12 @@ def bundled(model: str) -> Path:
     return Path(__file__).parent / "weights" / f"{model}.safetensors"
 
 
+def default_inventory() -> dict[str, Any]:
+    """Return the phonemes and voices of the model that speaks in the default voice."""
+    inventory: dict[str, Any] = read_header(bundled("emoq_tts")).config["inventory"]
+    return inventory
+
+
 def read_header(path: Path, model: str | None = None) -> Header:
     """Say what a checkpoint holds; with `model`, refuse any other."""
     if not path.is_file():

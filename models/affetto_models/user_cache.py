@@ -2,13 +2,16 @@
 
 import os
 import shutil
+import zlib
 from collections.abc import Callable
+from functools import partial, reduce
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 INDEX = "index.txt"
+BLOCK_BYTES = 1 << 20
 
 
 def _root() -> Path:
@@ -20,31 +23,41 @@ def entry_path(name: str) -> Path:
 
 
 def is_cached(name: str) -> bool:
-    return _is_whole(entry_path(name))
+    return _is_whole(entry_path(name), checksums=True)
 
 
-def cached_folder(name: str, fill: Callable[[Path], None]) -> Path:
-    """The entry `name`, which one process fills while others wait. It appears whole or not."""
+def cached_folder(name: str, fill: Callable[[Path], None], checksums: bool = False) -> Path:
+    """Return the entry `name`, which one process fills while others wait. It appears whole or not.
+
+    With `checksums`, each use reads all of it, and an entry that has changed is made again.
+    """
     root = _root()
     entry, scratch = root / name, root / f"{name}.part"
-    if not _is_whole(entry):
+    if not _is_whole(entry, checksums):
         root.mkdir(parents=True, exist_ok=True)
         with FileLock(root / f"{name}.lock"):
-            if not _is_whole(entry):
+            if not _is_whole(entry, checksums):
                 for stale in (entry, scratch):
                     shutil.rmtree(stale, ignore_errors=True)
                 scratch.mkdir()
                 fill(scratch)
-                (scratch / INDEX).write_text(_listing(scratch))
+                (scratch / INDEX).write_text(_listing(scratch, checksums))
                 scratch.rename(entry)
     return entry
 
 
-def _listing(folder: Path) -> str:
+def _checksum(path: Path) -> int:
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, BLOCK_BYTES), b"")
+        return reduce(lambda total, block: zlib.crc32(block, total), blocks, 0)
+
+
+def _listing(folder: Path, checksums: bool) -> str:
     files = sorted(path for path in folder.iterdir() if path.name != INDEX)
-    return "".join(f"{path.name} {path.stat().st_size}\n" for path in files)
+    return "".join(f"{p.name} {_checksum(p) if checksums else p.stat().st_size}\n" for p in files)
 
 
-def _is_whole(entry: Path) -> bool:
-    """Cache cleaners delete single files, and a power cut can leave one short."""
-    return (entry / INDEX).is_file() and (entry / INDEX).read_text() == _listing(entry)
+def _is_whole(entry: Path, checksums: bool) -> bool:
+    """Cache cleaners delete single files, and a power cut can leave one short or zeroed."""
+    index = entry / INDEX
+    return index.is_file() and index.read_bytes() == _listing(entry, checksums).encode()

@@ -1,18 +1,26 @@
 """Array types and slicing that serving and training share."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
 Arrays = dict[str, NDArray[Any]]
+Wave = TypeVar("Wave")
 
 
-def limit(samples: Samples, knee: float = 0.85) -> Samples:
-    """Untouched below the knee and never at full scale, sample by sample, so chunks cannot tell."""
-    below, room = samples.clip(-knee, knee), 0.99 - knee
-    limited: Samples = below + room * np.tanh((samples - below) / room)
+def limit(
+    samples: Wave, knee: float = 0.85, ceiling: float = 0.99, tanh: Callable[..., Any] = np.tanh
+) -> Wave:
+    """Bend what is above the knee so that it stays under the ceiling.
+
+    Each sample is treated alone, so the result is the same in chunks. Give `torch.tanh` to limit
+    a tensor.
+    """
+    below, room = samples.clip(-knee, knee), ceiling - knee  # type: ignore[attr-defined]
+    limited: Wave = below + room * tanh((samples - below) / room)
     return limited
 
 

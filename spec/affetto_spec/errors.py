@@ -27,6 +27,14 @@ class UnavailableError(AffettoError):
     status = "UNAVAILABLE"
 
 
+class RefusalError(UnavailableError):
+    """The server declines work that it could do at another time. `cause` is for its metrics."""
+
+    def __init__(self, cause: str, message: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
 class UnauthenticatedError(AffettoError):
     """The token is missing or wrong."""
 

@@ -3,11 +3,29 @@
 MAX_TEXT_CHARACTERS = 10_000
 # Ordinary text has about 1.1 phonemes a character, but digits have up to 10.
 MAX_TEXT_PHONEMES = 15_000
-MIN_SPEED, MAX_SPEED = 0.5, 2.0
+MIN_SPEED, MAX_SPEED = 0.25, 4.0
+MIN_CONVERSION_SPEED, MAX_CONVERSION_SPEED = 0.5, 2.0
+SENTENCE_PAUSE_S, CLAUSE_PAUSE_S = 0.25, 0.08
 MIN_VOLUME_DB, MAX_VOLUME_DB = -40.0, 20.0
 MIN_SPEECH_S, MAX_REFERENCE_S = 0.5, 120.0
 MAX_SOURCE_S = 900.0
-MAX_FILE_BYTES = {"REFERENCE": 50_000_000, "SOURCE": 300_000_000}
+MAX_LIVE_BACKLOG_S = 120.0
+MAX_INPUT_BYTES = {
+    "REFERENCE": 50_000_000,
+    "SOURCE": 300_000_000,
+    "PCM": int(MAX_LIVE_BACKLOG_S * 16_000 * 4),
+}
+MAX_SMALL_INPUT_BYTES = 100_000
+"""This bounds each of the other inputs."""
+MAX_UPLOADED_BYTES, MAX_RESPONSE_BYTES = 400_000_000, 500_000_000
+"""These bound the inputs, and the unary responses, of all requests in flight together."""
+SMALL_FILE_BYTES = 2_000_000
+"""A request with less than this does not count against those two."""
+MAX_CHANNELS = 32
+MAX_READER_PAUSE_S = 60.0
+"""A stream whose caller reads nothing for this long is ended."""
+MAX_SILENT_PEER_S = 60.0
+"""A stream of text on which nothing comes for this long is ended."""
 MAX_STEPS = 16
 MIN_RATE, MAX_RATE, MAX_OUTPUT_RATE = 4_000, 384_000, 96_000
 MAX_PCM_PEAK = 4.0
@@ -22,6 +40,8 @@ MAX_FRAMES_PER_TOKEN = 128
 # segment's last window takes the smallest size that holds it.
 WINDOW_BUCKETS = tuple(range(16, 513, 16))
 COMMON_WINDOWS = (32, 128, 192, 256, 384, 512)
+BLS_THREADS = (32, 128)
+"""A Python instance has this many threads to call other models, and starts them all at once."""
 MAX_BATCH = 8
 MAX_REQUESTS = 4096
 """The most that a public model can be set to serve at once."""

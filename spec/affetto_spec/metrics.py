@@ -2,10 +2,20 @@
 
 from typing import NamedTuple
 
+from affetto_spec.errors import AffettoError, RefusalError
+
 SECONDS = [0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.16, 0.25, 0.5, 1, 2, 4, 8, 16, 32]
 FACTORS = [0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 4]
 OUTCOMES = ("ok", "invalid", "cancelled", "failed", "full", "too_slow", "stopping")
 """The last three are refusals, which are safe to retry."""
+
+
+def outcome_of(error: AffettoError) -> str:
+    if isinstance(error, RefusalError):
+        return error.cause
+    if error.status in ("INVALID_ARGUMENT", "NOT_FOUND", "UNAUTHENTICATED"):
+        return "invalid"
+    return "cancelled" if error.status in ("CANCELLED", "DEADLINE_EXCEEDED") else "failed"
 
 
 class Metric(NamedTuple):

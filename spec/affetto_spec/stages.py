@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from affetto_spec.limits import MAX_BATCH
 
@@ -57,6 +57,14 @@ class Stage:
         """The smallest, usual and largest arguments of `Port.shape`."""
         usual = self.lengths[len(self.lengths) // 2]
         return (1, self.lengths[0], 1), (1, usual, 2), (MAX_BATCH, self.lengths[-1], sys.maxsize)
+
+
+class SequenceFlags(NamedTuple):
+    """These give a request's place in one of Triton's sequences."""
+
+    id: int
+    start: bool
+    end: bool
 
 
 LARGEST_SHAPES = "affetto.largest_shapes"

@@ -1,12 +1,15 @@
 """The tensors of the public models."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 STREAM_SUFFIX = "_stream"
 VOICES_MODEL, CATALOGUE = "voices", "CATALOGUE"
-LIVE_MODEL = "dualvc_stream"
 AUDIO, SAMPLE_RATE, ENCODED, WORDS = "AUDIO", "SAMPLE_RATE", "ENCODED", "WORDS"
 DEADLINE_PARAMETER = "deadline_ms"
+ALLOW_EMPTY_PARAMETER = "allow_empty"
+STREAM_KEY_PARAMETER, BYTES_READ_PARAMETER = "stream_key", "bytes_read"
+RECEIPT_EVERY_BYTES, MAX_UNREAD_BYTES = 1_000_000, 3_000_000
+"""A stream that has a key waits whenever this much of its audio has no receipt."""
 TOKEN_HEADER = "affetto-token"
 GRPC_HEADER_PREFIX = "triton-grpc-protocol-"
 
@@ -21,6 +24,7 @@ INPUT_TYPES = {
     "SPEED": "FP32",
     "VOLUME_DB": "FP32",
     "SEED": "INT64",
+    "LEXICON": "BYTES",
     "STEPS": "INT32",
     "FORMAT": "BYTES",
     "OUTPUT_RATE": "INT32",
@@ -36,6 +40,7 @@ SPEECH_INPUTS = (
     "SPEED",
     "VOLUME_DB",
     "SEED",
+    "LEXICON",
     *DELIVERY_INPUTS,
 )
 CONVERSION_INPUTS = (
@@ -50,6 +55,7 @@ CONVERSION_INPUTS = (
     *DELIVERY_INPUTS,
 )
 """Every model of a kind declares them all, so that it can say which it cannot honour."""
+COMMON_SPEECH_INPUTS = ("TEXT", "VOICE", "SPEED", "VOLUME_DB", "SEED", "LEXICON")
 
 
 class Word(TypedDict):
@@ -60,3 +66,5 @@ class Word(TypedDict):
     end: int
     start_s: float
     end_s: float
+    mark: NotRequired[str]
+    """An entry with no text has the name of an SSML mark."""

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import l1_loss, leaky_relu, pad
 from torch.optim import Optimizer
 
-from affetto_models.hifigan import SLOPE
-from affetto_training.trainer import Trainer, adamw, descend
+from affetto_models.shared.hifigan import SLOPE
+from affetto_training.trainer import Trainer, adamw, optimise
 
 PERIODS = (2, 3, 5, 7, 11)
 # Speech peaks near 0.1, far below the scale that a freshly initialised layer expects.
@@ -106,13 +106,13 @@ class JcuDiscriminator(nn.Module):
         return Verdict([], features) + conditional + unconditional
 
 
-def contest(
+def adversarial_losses(
     judge: Callable[[Tensor], Verdict], optimiser: Optimizer, real: Tensor, fake: Tensor
 ) -> dict[str, Tensor]:
     """Update the discriminators behind `judge`, then give the generator its losses."""
     on_real, on_fake = judge(real), judge(fake.detach())
     discriminator = _distance(on_real.scores, 1) + _distance(on_fake.scores, 0)
-    descend(optimiser, discriminator)
+    optimise(optimiser, discriminator)
     on_fake = judge(fake)
     pairs = zip(on_fake.features, on_real.features, strict=True)
     matching = torch.stack([l1_loss(f.float(), r.detach().float()) for f, r in pairs]).mean()
@@ -131,8 +131,8 @@ class MelAdversary:
         self.patches = SpectrogramDiscriminator((16, 32, 32)).to(trainer.device)
         self.optimiser = adamw(self.patches.parameters(), 1e-3)
 
-    def contest(self, real: Tensor, fake: Tensor) -> dict[str, Tensor]:
-        return contest(self._judge, self.optimiser, real, fake)
+    def adversarial_losses(self, real: Tensor, fake: Tensor) -> dict[str, Tensor]:
+        return adversarial_losses(self._judge, self.optimiser, real, fake)
 
     def _judge(self, mel: Tensor) -> Verdict:
         with self._trainer.autocast():

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.files import sha256_of
 from affetto_training.corpus.layouts import Recording, list_corpus
 
 Size = Literal["compact", "paper"]
@@ -27,6 +28,11 @@ class Job:
 
     def recordings(self) -> list[Recording]:
         return [recording for corpus in self.corpora for recording in list_corpus(corpus)]
+
+    def starting_weights(self) -> dict[str, str | None]:
+        """Return the hash of each checkpoint that the run takes, to tell it from other runs."""
+        paths = {"--init": self.init, "--acoustic": self.acoustic, "--encoder": self.encoder}
+        return {option: sha256_of(path) if path else None for option, path in paths.items()}
 
     def take(self, *options: str) -> None:
         """Fail if any option was given but these, which the recipe honours."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from affetto_models.layers import CausalConv
+from affetto_models.shared.layers import CausalConv
 from affetto_training.trainer import adamw, has_fast_bf16
 
 MOMENTUM, WEIGHT_DECAY, ADAMW_RMS = 0.95, 0.05, 0.2
@@ -23,6 +23,7 @@ def muon(module: nn.Module, rate: float) -> list[Optimizer]:
     AdamW takes the rest.
     """
     matrices = [m.weight for m in module.modules() if isinstance(m, nn.Linear | CausalConv)]
+    matrices = [matrix for matrix in matrices if matrix.requires_grad]
     rest = (p for p in module.parameters() if all(p is not matrix for matrix in matrices))
     return [Muon(matrices, {"lr": rate}), adamw(rest, rate, momentum=0.9)]
 

@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from affetto_models.pitch import FFT_SAMPLES, WINDOW_HOPS, PitchTracker
-from affetto_models.streaming import Memory
+from affetto_models.shared.pitch import FFT_SAMPLES, WINDOW_HOPS, PitchTracker
+from affetto_models.shared.streaming import Memory
 from affetto_spec.arrays import excerpt
-from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE
-from affetto_training import hearing
+from affetto_spec.shared.mel import HOP_SAMPLES, SAMPLE_RATE
+from affetto_training import augmentation
 from affetto_training.fastspeech.examples import Corpus
 from affetto_training.muon import muon
-from affetto_training.trainer import Losses, Trainer, descend, masked_mean
+from affetto_training.trainer import Losses, Trainer, masked_mean, optimise
 
 BATCH, FRAMES = 24, 48
 MAX_WARP, LABEL_SPREAD = 1.3, 0.018
@@ -32,11 +32,13 @@ def fit_tracker(
         cuts = [(e.clip, first, first + FRAMES) for e, first in zip(examples, firsts, strict=True)]
         f0_hz = torch.tensor(np.stack([excerpt(c.f0_hz, *span) for c, *span in cuts]))[..., None]
         voiced = torch.tensor(np.stack([excerpt(c.voiced, *span) for c, *span in cuts]))
-        voiced, ratio = voiced.float().to(device), MAX_WARP ** hearing.uniform(BATCH, -1, 1)
+        voiced, ratio = voiced.float().to(device), MAX_WARP ** augmentation.uniform(BATCH, -1, 1)
         spectra = tracker.magnitudes(
-            hearing.windows(examples, ends, WINDOW_HOPS * HOP_SAMPLES, device)
+            augmentation.windows(examples, ends, WINDOW_HOPS * HOP_SAMPLES, device)
         )
-        spectra = hearing.record_again(hearing.warp(spectra, ratio), SAMPLE_RATE / FFT_SAMPLES)
+        spectra = augmentation.record_again(
+            augmentation.warp(spectra, ratio), SAMPLE_RATE / FFT_SAMPLES
+        )
         with trainer.autocast():
             pitch, voicing = tracker.logits(spectra, Memory())
         off = ((f0_hz * ratio).clamp(min=1).to(device) / tracker.candidates_hz).log()
@@ -46,7 +48,7 @@ def fit_tracker(
             "pitch": masked_mean(errors, voiced.flatten()),
             "voicing": binary_cross_entropy_with_logits(voicing[..., 0], voiced),
         }
-        descend(optimisers, losses["pitch"] + 2 * losses["voicing"])
+        optimise(optimisers, losses["pitch"] + 2 * losses["voicing"])
         return losses
 
     trainer.fit("pitch", share, [tracker], optimisers, step)

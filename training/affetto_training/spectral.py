@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from affetto_spec import mel
+from affetto_spec.shared import mel
 
 # About 80 dB under full scale: differences in what nobody hears should not drive training.
 FLOOR = 1e-4
@@ -25,7 +25,7 @@ def magnitudes(wave: Tensor, fft_size: int, overlap: int = 4) -> Tensor:
 
 
 def log_mel(wave: Tensor) -> Tensor:
-    """`affetto_spec.mel.log_mel` with gradients: `(batch, frames, bands)`."""
+    """`affetto_spec.shared.mel.log_mel` with gradients: `(batch, frames, bands)`."""
     margin = (mel.FFT_SAMPLES - mel.HOP_SAMPLES) // 2
     frames = pad(wave, (margin, margin)).unfold(1, mel.FFT_SAMPLES, mel.HOP_SAMPLES)
     bins = torch.fft.rfft(frames * wave.new_tensor(mel.window()))

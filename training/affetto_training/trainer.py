@@ -152,7 +152,7 @@ def adamw(parameters: Iterable[Tensor], rate: float, momentum: float = 0.8) -> A
     return AdamW(trainable, rate, betas=(momentum, 0.99), fused=True)
 
 
-def descend(
+def optimise(
     optimisers: Optimizer | Sequence[Optimizer],
     loss: Tensor,
     max_norm: float = 10.0,

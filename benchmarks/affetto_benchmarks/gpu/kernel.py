@@ -13,7 +13,7 @@ from torch.nn.functional import linear, scaled_dot_product_attention
 
 from affetto_benchmarks.gpu.timing import microseconds
 from affetto_kernels import fused, reference
-from affetto_spec.diff_emotion_vc import EMOTION_TOKENS
+from affetto_spec.pipelines.diff_emotion_vc import EMOTION_TOKENS
 
 TOLERANCES = {torch.float32: 2e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
 """A few roundings of outputs up to about 4."""

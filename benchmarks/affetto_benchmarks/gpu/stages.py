@@ -10,7 +10,7 @@ import torch
 from affetto_benchmarks.gpu.timing import microseconds
 from affetto_export.exportable import example_inputs
 from affetto_spec.limits import MAX_BATCH
-from affetto_spec.pipelines import EMBEDDED, MODELS
+from affetto_spec.pipelines import MODELS, embedded_in
 
 
 def stage_times() -> Iterator[dict[str, Any]]:
@@ -20,7 +20,7 @@ def stage_times() -> Iterator[dict[str, Any]]:
             from affetto_models.catalogue import bundled
 
             exporter = importlib.import_module(f"affetto_export.pipelines.{name}")
-            graphs = exporter.load(*map(bundled, (name, *EMBEDDED.get(name, ())))).graphs
+            graphs = exporter.load(*map(bundled, (name, *embedded_in(name)))).graphs
         except Exception as error:
             yield {"model": name, "not_timed": repr(error)[:200]}
             continue

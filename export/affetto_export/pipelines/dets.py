@@ -1,4 +1,4 @@
-"""DETS cut into pure graphs, with the signatures of `affetto_spec.dets`."""
+"""DETS cut into pure graphs, with the signatures of `affetto_spec.pipelines.dets`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,10 +6,10 @@ from pathlib import Path
 from torch import Tensor, nn
 
 from affetto_export.exportable import Exportable, Graph
-from affetto_models.dets.diffusion import last_step
-from affetto_models.dets.model import Dets
-from affetto_spec.dets import Geometry
-from affetto_spec.pipelines import Manifest
+from affetto_models.pipelines.dets.diffusion import last_step
+from affetto_models.pipelines.dets.model import Dets
+from affetto_spec.manifest import Manifest
+from affetto_spec.pipelines.dets import Geometry
 
 
 class EncoderStage(nn.Module):

@@ -1,4 +1,4 @@
-"""DiEmo-TTS cut into pure graphs, with the signatures of `affetto_spec.diemo_tts`."""
+"""DiEmo-TTS cut into pure graphs, with the signatures of `affetto_spec.pipelines.diemo_tts`."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from affetto_export.exportable import Exportable, Graph
 from affetto_export.pipelines import mel_tts
-from affetto_models.diemo_tts.model import DiemoTts
+from affetto_models.pipelines.diemo_tts.model import DiemoTts
 
 
 class ReferenceStage(nn.Module):

@@ -1,4 +1,4 @@
-"""DiffEmotionVC cut into pure graphs, with the signatures of `affetto_spec.diff_emotion_vc`."""
+"""DiffEmotionVC cut into pure graphs, with the signatures of `affetto_spec.pipelines.diff_emotion_vc`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from affetto_export.exportable import Exportable, Graph
-from affetto_models.diff_emotion_vc.diffusion import RESIDUAL_SCALE
-from affetto_models.diff_emotion_vc.hub import HubFeatures
-from affetto_models.diff_emotion_vc.model import DiffEmotionVc
-from affetto_models.resemblyzer import Resemblyzer
-from affetto_spec.diff_emotion_vc import EMOTION_TOKENS, Geometry
-from affetto_spec.mel import HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ, SAMPLE_RATE
-from affetto_spec.pipelines import Manifest
+from affetto_models.pipelines.diff_emotion_vc.diffusion import RESIDUAL_SCALE
+from affetto_models.pipelines.diff_emotion_vc.hub import HubFeatures
+from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc
+from affetto_models.shared.resemblyzer import Resemblyzer
+from affetto_spec.manifest import Manifest
+from affetto_spec.pipelines.diff_emotion_vc import EMOTION_TOKENS, Geometry
+from affetto_spec.shared.mel import HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ, SAMPLE_RATE
 
 
 class SpeakerStage(Resemblyzer):
@@ -28,7 +28,7 @@ class EmotionStage(nn.Module):
         self.model = model
 
     def forward(self, content: Tensor, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        tokens, shares = self.model.hear(content, features, mask[..., None])
+        tokens, shares = self.model.encode_emotion(content, features, mask[..., None])
         # Always as many, so that references of any length can share the decoder's batches.
         padded = pad(tokens, (0, 0, 0, EMOTION_TOKENS))[:, :EMOTION_TOKENS]
         return padded, self.model.prosody(tokens[:, 0], shares)

@@ -1,4 +1,4 @@
-"""DualVC and the vocoder as one step graph for each mode; see `affetto_spec.dualvc`."""
+"""DualVC and the vocoder as one step graph for each mode; see `affetto_spec.pipelines.dualvc`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -7,41 +7,48 @@ import torch
 from torch import Tensor, nn
 
 from affetto_export.exportable import Exportable, Graph
-from affetto_models.dualvc.model import DualVc, State
-from affetto_models.streaming import Memory
-from affetto_models.vocoder.model import Vocoder
-from affetto_spec.dualvc import MODES, Geometry, Mode
-from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE
-from affetto_spec.pipelines import Manifest
+from affetto_models.pipelines.dualvc.model import DualVc
+from affetto_models.shared.streaming import Memory
+from affetto_models.shared.vocoder.model import Vocoder
+from affetto_spec.manifest import Manifest
+from affetto_spec.pipelines.dualvc import MODES, Geometry, Mode
+from affetto_spec.shared.mel import HOP_SAMPLES, SAMPLE_RATE
 
 # All but the vocoder: rounding before a GRU lasts in its state, and the loop can amplify it.
 EXACT = ("model", "prenet")
 
 
 class Step(nn.Module):
+    """Packs the layers' named states into one tensor, since Triton pays for each that it holds."""
+
     def __init__(self, model: DualVc, vocoder: Vocoder, mode: Mode) -> None:
         super().__init__()
         self.model, self.vocoder, self.mode = model, vocoder, mode
+        hop = torch.zeros(1, HOP_SAMPLES)
+        self._convert(hop, torch.zeros(1, 1).int(), hop, memory := Memory(self))
+        self.shapes = {name: tensor.shape[1:] for name, tensor in memory.kept.items()}
+        self.sizes = [shape.numel() for shape in self.shapes.values()]
 
     def forward(
-        self, pcm: Tensor, speaker: Tensor, noise: Tensor, *states: Tensor
-    ) -> tuple[Tensor, ...]:
-        """With no states, a stream starts."""
-        *own, past = memories = [Memory(s) for s in states or [None] * (len(State._fields) + 1)]
-        mel, f0_hz, phase = self.model(
-            pcm.unflatten(1, (-1, HOP_SAMPLES)), speaker[:, 0], self.mode, State(*own)
-        )
-        wave = self.vocoder.step(mel, f0_hz, phase, noise, past)
-        return wave, *(memory.state() for memory in memories)
+        self, pcm: Tensor, speaker: Tensor, noise: Tensor, state: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        parts = zip(self.shapes.items(), state.split(self.sizes, dim=1), strict=True)
+        memory = Memory(self, {name: part.unflatten(1, shape) for (name, shape), part in parts})
+        wave = self._convert(pcm, speaker, noise, memory)
+        return wave, torch.cat([memory.kept[name].flatten(1) for name in self.shapes], dim=1)
+
+    def _convert(self, pcm: Tensor, speaker: Tensor, noise: Tensor, memory: Memory) -> Tensor:
+        hops = pcm.unflatten(1, (-1, HOP_SAMPLES))
+        mel, f0_hz, phase = self.model(hops, speaker[:, 0], self.mode, memory)
+        return self.vocoder.step(mel, f0_hz, phase, noise, memory)
 
 
 @torch.no_grad()
 def load(checkpoint: Path, vocoder_checkpoint: Path) -> Exportable:
     model, vocoder = DualVc.load(checkpoint), Vocoder.load(vocoder_checkpoint).at_rate(SAMPLE_RATE)
     steps = [Step(model, vocoder, mode) for mode in MODES]
-    hop, speaker = torch.zeros(1, HOP_SAMPLES), torch.zeros(1, 1).int()
-    streaming, whole = ([x.shape[1] for x in step(hop, speaker, hop)[1:]] for step in steps)
-    geometry = Geometry(streaming[0], whole[0], whole[1], whole[-1], model.lag_frames("whole"))
+    streaming, whole = (sum(step.sizes) for step in steps)
+    geometry = Geometry(streaming, whole, model.lag_frames("whole"))
     voices = {name: number for number, name in enumerate(model.config.voices)}
     manifest = Manifest(model.name, SAMPLE_RATE, HOP_SAMPLES, asdict(geometry), voices)
     return Exportable(

@@ -1,4 +1,4 @@
-"""EmoQ-TTS cut into pure graphs, with the signatures of `affetto_spec.emoq_tts`."""
+"""EmoQ-TTS cut into pure graphs, with the signatures of `affetto_spec.pipelines.emoq_tts`."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from affetto_export.exportable import Exportable, Graph
 from affetto_export.pipelines import mel_tts
-from affetto_models.emoq_tts.model import EmoqTts
+from affetto_models.pipelines.emoq_tts.model import EmoqTts
 
 
 class EncoderStage(nn.Module):

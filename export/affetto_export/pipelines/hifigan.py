@@ -1,4 +1,4 @@
-"""The shared vocoder as a graph, with the signature of `affetto_spec.hifigan`."""
+"""The shared vocoder as a graph, with the signature of `affetto_spec.shared.hifigan`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,10 +6,10 @@ from pathlib import Path
 from torch import Tensor, nn
 
 from affetto_export.exportable import Exportable, Graph
-from affetto_models.vocoder.model import Vocoder
+from affetto_models.shared.vocoder.model import Vocoder
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.hifigan import BEHIND_FRAMES, Geometry
-from affetto_spec.pipelines import Manifest
+from affetto_spec.manifest import Manifest
+from affetto_spec.shared.hifigan import BEHIND_FRAMES, Geometry
 
 
 class VocoderStage(nn.Module):

@@ -1,17 +1,15 @@
-"""What the graphs of the text-to-mel pipelines share; see `affetto_spec.mel_tts`."""
+"""What the graphs of the text-to-mel pipelines share; see `affetto_spec.shared.mel_tts`."""
 
 from dataclasses import asdict
 
 from torch import Tensor, nn
 
-from affetto_models.diemo_tts.model import DiemoTts
-from affetto_models.emoq_tts.model import EmoqTts
-from affetto_models.fastspeech.backbone import Backbone
-from affetto_spec.mel import HOP_SAMPLES, MIN_F0_HZ, SAMPLE_RATE
-from affetto_spec.mel_tts import TIMING_FEATURES, Geometry
-from affetto_spec.pipelines import Manifest
-
-SILENT_MEL = -10.0
+from affetto_models.pipelines.diemo_tts.model import DiemoTts
+from affetto_models.pipelines.emoq_tts.model import EmoqTts
+from affetto_models.shared.fastspeech.backbone import Backbone
+from affetto_spec.manifest import Manifest
+from affetto_spec.shared.mel import HOP_SAMPLES, MIN_F0_HZ, PADDING_MEL, SAMPLE_RATE
+from affetto_spec.shared.mel_tts import TIMING_FEATURES, Geometry
 
 
 def token_outputs(
@@ -42,7 +40,7 @@ class DecoderStage(nn.Module):
         mel = self.backbone.decode(
             hidden, timing, f0_hz.clamp(min=MIN_F0_HZ), mask, speaker[:, 0], *styles
         )
-        return (SILENT_MEL + (mel - SILENT_MEL) * mask[:, reach:-reach],)
+        return (PADDING_MEL + (mel - PADDING_MEL) * mask[:, reach:-reach],)
 
 
 def manifest(model: EmoqTts | DiemoTts, vectors: list[list[float]]) -> Manifest:
@@ -55,6 +53,10 @@ def manifest(model: EmoqTts | DiemoTts, vectors: list[list[float]]) -> Manifest:
             Geometry(model.backbone.hidden_width, sizes.emotion_width, sizes.decoder.reach)
         ),
         voices=inventory.voices,
+        pitches_hz={
+            voice: float(model.backbone.mean_log_f0[row].exp())
+            for voice, row in inventory.voices.items()
+        },
         emotions=list(inventory.emotions),
         emotion_vectors=vectors,
         espeak_voice=inventory.espeak_voice,

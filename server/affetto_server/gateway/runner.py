@@ -1,59 +1,47 @@
-"""Running the gateway in a thread of `affetto serve`."""
+"""The gateway and Riva's service run in a thread of `affetto serve`."""
 
-import asyncio
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from aiohttp import web
 
 from affetto_client import AsyncClient
-from affetto_server.gateway.routes import Routes
-from affetto_server.launcher import Endpoints
-from affetto_server.security import Security
-from affetto_spec.errors import InvalidArgumentError
+from affetto_server.gateway import conversion
+from affetto_server.gateway.access import Access
+from affetto_server.gateway.app import Gateway
+from affetto_server.gateway.backend import Backend
+from affetto_server.launch.exporter import http_log
+from affetto_server.launch.launcher import Endpoints
+from affetto_server.launch.security import Security
 
-# Triton has drained by then; this is for responses that callers are still reading.
-SHUTDOWN_TIMEOUT_S = 5.0
+SHUTDOWN_TIMEOUT_S = 2.0
+"""Triton has drained by then. This is for responses that callers are still reading."""
 
 
-@contextmanager
-def running_gateway(
-    endpoints: Endpoints, port: int, security: Security, ready: Callable[[], bool]
-) -> Iterator[None]:
-    listening: Future[None] = Future()
-    stop: Future[None] = Future()
-
-    async def serve() -> None:
-        async with AsyncClient(
-            endpoints.url, token=security.token, tls=security.own_tls(), retries=0
-        ) as client:
-            app = Routes(client, security.token, ready).application()
+@asynccontextmanager
+async def gateway(
+    endpoints: Endpoints, security: Security, access: Access, ready: Callable[[], bool]
+) -> AsyncIterator[None]:
+    async with AsyncExitStack() as stack:
+        client = AsyncClient(endpoints.url, token=security.token, tls=security.own_tls(), retries=0)
+        backend = Backend(await stack.enter_async_context(client), ready)
+        stack.callback(conversion.workers.close)
+        if endpoints.gateway_port:
             runner = web.AppRunner(
-                app, access_log=None, handler_cancellation=True, shutdown_timeout=SHUTDOWN_TIMEOUT_S
+                Gateway(backend, access).application(),
+                access_log=None,
+                logger=http_log,
+                auto_decompress=False,
+                handler_cancellation=True,
+                shutdown_timeout=SHUTDOWN_TIMEOUT_S,
             )
             await runner.setup()
-            await web.TCPSite(runner, endpoints.host, port, ssl_context=security.context()).start()
-            listening.set_result(None)
-            await asyncio.wrap_future(stop)
-            await runner.cleanup()
+            stack.push_async_callback(runner.cleanup)
+            where = endpoints.host, endpoints.gateway_port
+            await web.TCPSite(runner, *where, ssl_context=security.context()).start()
+        if endpoints.riva_port:
+            from affetto_server.gateway import riva
 
-    def run() -> None:
-        try:
-            asyncio.run(serve())
-        except Exception as error:
-            listening.set_exception(error)
-
-    (thread := threading.Thread(target=run, daemon=True)).start()
-    try:
-        listening.result()
-    except (OSError, OverflowError) as error:
-        raise InvalidArgumentError(
-            f"the gateway cannot listen on port {port}: {error}; change --gateway-port, or give 0"
-        ) from error
-    try:
+            address = f"{endpoints.bracketed_host}:{endpoints.riva_port}"
+            await stack.enter_async_context(riva.serving(backend, access, address, security))
         yield
-    finally:
-        stop.set_result(None)
-        thread.join()

@@ -1,24 +1,21 @@
-"""The inputs of DETS's ensembles."""
+"""DETS takes noise for its durations beside the phonemes."""
 
-from functools import partial
-
-from affetto_server.noise import Purpose, noise
-from affetto_server.pipelines.steps import Steps
-from affetto_server.speech import Speaker
-from affetto_server.text import Segment
-from affetto_server.windows import Window, prior_window
-from affetto_spec.arrays import Arrays, Samples
+from affetto_server.pipelines.shared.speech import Synthesiser, Utterance
+from affetto_spec.arrays import Arrays
 from affetto_spec.limits import MAX_TOKENS
+from affetto_spec.shared.noise import Purpose, noise
+from affetto_spec.shared.windows import Window, prior_window
 
 
-class DetsSteps(Steps):
+class Dets(Synthesiser):
     max_tokens = MAX_TOKENS
 
-    def conditioning(self, segment: Segment, index: int, tokens: int) -> Arrays:
-        return {"DURATION_NOISE": noise(self.request.seed, index, Purpose.DURATIONS, 0, tokens)}
+    def sentence_inputs(self, utterance: Utterance) -> Arrays:
+        key = utterance.request.seed, utterance.index, Purpose.DURATIONS
+        return {"DURATION_NOISE": noise(*key, 0, utterance.padded_tokens)}
 
-    def vocoder_inputs(self, segment: Segment, frames: Samples, window: Window) -> Arrays:
+    def window_inputs(self, utterance: Utterance, frames: Arrays, window: Window) -> Arrays:
         return prior_window(self.manifest, frames, window)
 
 
-PRODUCER = partial(Speaker, DetsSteps)
+RUNNER = Dets

@@ -1,24 +1,23 @@
 """DualVC: audio in pieces of any size, through a step graph whose state Triton keeps."""
 
 import secrets
-from collections.abc import Iterator
 from contextlib import closing, suppress
-from itertools import islice
 
 import numpy as np
 
-from affetto_server.noise import Purpose, noise
-from affetto_server.pipelines import Call, Chunk, Order, Turn
-from affetto_server.recordings import Source
-from affetto_server.request import choose_voice, refuse_others
+from affetto_frontend.audio.recordings import read_source
+from affetto_server.pipelines.shared.inputs import choose_voice
+from affetto_server.pipelines.shared.runner import Call, Chunk, Chunks, Request, Runner
 from affetto_spec.arrays import Arrays, Samples
-from affetto_spec.dualvc import MAX_STEP_FRAMES, Geometry, Mode, stage_name
 from affetto_spec.errors import AffettoError
-from affetto_spec.mel import HOP_SAMPLES
-from affetto_spec.pipelines import Manifest
+from affetto_spec.manifest import Manifest
+from affetto_spec.pipelines.dualvc import MAX_STEP_FRAMES, Geometry, Mode, stage_name
+from affetto_spec.shared.mel import HOP_SAMPLES
+from affetto_spec.shared.noise import Purpose, noise
+from affetto_spec.stages import SequenceFlags
 
-NOISE_SEED = 0
-REHEARSED_STEPS, PAUSE_SAMPLES = 3, 32 * HOP_SAMPLES
+DEFAULT_SEED = 0
+PRIMING_STEPS, PRIMING_S, PAUSE_SAMPLES = 3, 6.0, 32 * HOP_SAMPLES
 
 
 class Conversion:
@@ -29,11 +28,12 @@ class Conversion:
         self._speaker = np.array([[manifest.voices[choose_voice(inputs, manifest)]]], np.int32)
         self._delay = Geometry(**manifest.geometry).delay_samples(mode)
         self.step_samples = MAX_STEP_FRAMES[mode] * HOP_SAMPLES
+        self._seed = int(inputs["SEED"].item()) if "SEED" in inputs else DEFAULT_SEED
         self._id, self._live = secrets.randbits(62) + 1, False
         self._waiting, self._position = np.zeros(0, np.float32), 0
         self._heard_from = self._delay
 
-    def rehearse(self, samples: Samples) -> None:
+    def prime(self, samples: Samples) -> None:
         """Before any `push`: learn the speaker's pitch and timbre, which start out unknown."""
         self.push(np.pad(samples, (0, PAUSE_SAMPLES + -len(samples) % HOP_SAMPLES)))
         self._heard_from += self._position
@@ -65,30 +65,25 @@ class Conversion:
         inputs = {
             "PCM": pcm[None],
             "SPEAKER": self._speaker,
-            "WAVE_NOISE": noise(NOISE_SEED, 0, Purpose.WAVE, start, self._position)[None],
+            "WAVE_NOISE": noise(self._seed, 0, Purpose.WAVE, start, self._position)[None],
         }
-        turn, self._live = Turn(self._id, start == 0, end), not end
-        wave: Samples = self._call(self._stage, inputs, ["WAVE"], turn)["WAVE"][0]
+        sequence, self._live = SequenceFlags(self._id, start == 0, end), not end
+        wave: Samples = self._call(self._stage, inputs, ["WAVE"], sequence)["WAVE"][0]
         return wave
 
 
-class WholeFiles:
-    def __init__(self, manifest: Manifest, call: Call) -> None:
-        self._manifest, self._call = manifest, call
+class DualVc(Runner):
+    def open_stream(self, inputs: Arrays) -> Conversion:
+        return Conversion(self.manifest, self.call, "streaming", inputs)
 
-    def __call__(self, order: Order) -> Iterator[Chunk]:
-        inputs = order.inputs
-        refuse_others(inputs, self._manifest, ("SOURCE", "VOICE"))
-        conversion = Conversion(self._manifest, self._call, "whole", inputs)
-        return self._chunks(conversion, inputs["SOURCE"].item())
-
-    def _chunks(self, conversion: Conversion, data: bytes) -> Iterator[Chunk]:
-        source, size = Source(data), conversion.step_samples
-        with closing(conversion):
-            conversion.rehearse(np.concatenate([*islice(source.windows(size), REHEARSED_STEPS)]))
-            for count, window in enumerate(source.windows(size), 1):
-                last = count * size >= source.length
-                yield Chunk(conversion.push(window, last), last)
+    def run(self, request: Request) -> Chunks:
+        with closing(Conversion(self.manifest, self.call, "whole", request.inputs)) as conversion:
+            source, size = read_source(self.workers, request.inputs), conversion.step_samples
+            request.expect_work(source.seconds + min(source.seconds, PRIMING_S))
+            conversion.prime(source.window(0, PRIMING_STEPS * size))
+            for start in range(0, source.length, size):
+                last = start + size >= source.length
+                yield Chunk(conversion.push(source.window(start, size), last), last)
 
 
-PRODUCER = WholeFiles
+RUNNER = DualVc

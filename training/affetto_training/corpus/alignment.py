@@ -17,12 +17,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from affetto_models.fastspeech.backbone import SYMBOLS
+from affetto_models.shared.fastspeech.backbone import SYMBOLS
 from affetto_models.user_cache import cached_folder
-from affetto_spec.mel import BANDS
+from affetto_spec.shared.mel import BANDS
 from affetto_training.corpus.features import Clip, audio_key
 from affetto_training.corpus.phonemes import PAUSES, STRESSES
-from affetto_training.trainer import adamw, descend, has_fast_bf16
+from affetto_training.trainer import adamw, has_fast_bf16, optimise
 
 log = logging.getLogger(__name__)
 Integers = NDArray[np.int64]
@@ -155,5 +155,5 @@ class _Aligner:
             with self._autocast:
                 logits = self._network(frames[rows[:, None] + offsets].flatten(1))
             loss = nn.functional.cross_entropy(logits.float(), labels[rows])
-            descend(self._optimiser, loss)
+            optimise(self._optimiser, loss)
         return loss.item()

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affetto_client import Audio
+from affetto_frontend.audio.pitch import track_pitch
 from affetto_models.user_cache import cached_folder
-from affetto_server.pitch import track_pitch
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.mel import BANDS, HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ, SAMPLE_RATE, log_mel
+from affetto_spec.shared.mel import BANDS, HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ, SAMPLE_RATE, log_mel
 from affetto_training.corpus.layouts import Recording
 from affetto_training.corpus.lessons import Lesson
 

@@ -1,7 +1,5 @@
 """Listing a corpus: our manifest, the teacher's folder, or four corpora as they are published."""
 
-import csv
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +9,7 @@ import charset_normalizer
 
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import read_text
+from affetto_spec.tables import read_table
 from affetto_training.corpus.lessons import Lesson, audio_of, lessons_in
 
 NEUTRAL = "neutral"
@@ -80,24 +79,10 @@ def list_corpus(path: Path, split: str = "train") -> list[Recording]:
 
 
 def _manifest(path: Path) -> Iterator[Recording]:
-    file = path / "manifest.tsv" if path.is_dir() else path
+    file = next(path.glob("manifest.[ct]sv"), path)
     if not file.is_file():
         return
-    lines = io.StringIO(read_text(file), newline=None)
-    rows = csv.reader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
-    filled = ([_unquote(cell.strip()) for cell in row] for row in rows if "".join(row).strip())
-    header = [cell.lower() for cell in next(filled, [])]
-    if absent := [name for name in ("path", "text") if header.count(name) != 1]:
-        raise InvalidArgumentError(
-            f"{file} must start with a tab-separated header that has one {absent[0]!r} column"
-        )
-    for row in filled:
-        cells = {name: cell for name, cell in zip(header, row, strict=False) if cell}
-        where = f"{file} line {rows.line_num}"
-        if any(row[len(header) :]):
-            raise InvalidArgumentError(f"{where} has more columns than the header")
-        if absent := [name for name in ("path", "text") if name not in cells]:
-            raise InvalidArgumentError(f"{where} has no {absent[0]}")
+    for cells in read_table(file, ("path", "text")):
         labels = ("emotion", "heard_as", "language", "split", "intensity")
         given: dict[str, Any] = {name: cells[name].lower() for name in labels if name in cells}
         yield Recording(
@@ -106,13 +91,6 @@ def _manifest(path: Path) -> Iterator[Recording]:
             cells["text"],
             **given,
         )
-
-
-def _unquote(cell: str) -> str:
-    """Spreadsheets quote a cell that holds a quote or a comma, even between tabs."""
-    inner = cell[1:-1]
-    whole = len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inner.replace('""', "")
-    return inner.replace('""', '"') if whole else cell
 
 
 def _taught(root: Path) -> Iterator[Recording]:

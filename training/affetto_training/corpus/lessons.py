@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from affetto_server.text import END, MARKS, START
+from affetto_frontend.text.symbols import END, MARKS, START
 from affetto_spec.files import replacing
-from affetto_spec.mel import HOP_SAMPLES, MIN_F0_HZ, SAMPLE_RATE
+from affetto_spec.shared.mel import HOP_SAMPLES, MIN_F0_HZ, SAMPLE_RATE
 
 SUFFIX = ".lesson.json"
 UNIT_S = 0.025

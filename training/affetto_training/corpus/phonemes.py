@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
 
-from affetto_server.text import BLANK, END, MARKS, RISE, START, Phonemizer
+from affetto_frontend.text.phonemizer import Phonemizer
+from affetto_frontend.text.symbols import BLANK, END, MARKS, RISE, START, Alphabet
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.layouts import Recording
 
@@ -31,7 +32,7 @@ def phoneme_ids(seen: Iterable[int]) -> dict[str, tuple[int, ...]]:
 
 @cache
 def phonemizer(language: str) -> Phonemizer:
-    return Phonemizer(espeak_voice(language), phoneme_ids(ID.values()))
+    return Phonemizer(Alphabet(espeak_voice(language), phoneme_ids(ID.values())))
 
 
 def transcribe(recordings: Sequence[Recording]) -> list[NDArray[np.int64]]:

@@ -6,18 +6,18 @@ import torch
 from torch import Tensor
 from torch.nn.functional import l1_loss, pad
 
-from affetto_models.dets.diffusion import diffuse, last_step
-from affetto_models.dets.model import Dets
-from affetto_models.layers import crop
+from affetto_models.pipelines.dets.diffusion import diffuse, last_step
+from affetto_models.pipelines.dets.model import Dets
+from affetto_models.shared.layers import crop
 from affetto_training.discriminators import (
     WAVE_GAIN,
     JcuDiscriminator,
     MultiPeriodDiscriminator,
     Verdict,
-    contest,
+    adversarial_losses,
 )
 from affetto_training.spectral import multi_resolution_loss
-from affetto_training.trainer import Losses, Trainer, adamw, descend
+from affetto_training.trainer import Losses, Trainer, adamw, optimise
 
 BATCH = 4
 FRAMES = 24
@@ -75,10 +75,10 @@ def fit_decoder(
             return verdict
 
         if adversarial:
-            losses |= contest(judge, judge_optimiser, y_0, fake)
+            losses |= adversarial_losses(judge, judge_optimiser, y_0, fake)
             loss = loss + ADVERSARIAL_WEIGHT * losses["adversarial"]
             loss = loss + FEATURE_WEIGHT * losses["feature_matching"]
-        descend(generator_optimiser, loss)
+        optimise(generator_optimiser, loss)
         return losses
 
     trainer.fit(

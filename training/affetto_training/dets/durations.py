@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool1d, pad
 
-from affetto_models.dets.diffusion import diffuse, last_step
-from affetto_models.dets.model import Dets
-from affetto_training.discriminators import JcuDiscriminator, Verdict, contest
-from affetto_training.trainer import Losses, Trainer, adamw, descend
+from affetto_models.pipelines.dets.diffusion import diffuse, last_step
+from affetto_models.pipelines.dets.model import Dets
+from affetto_training.discriminators import JcuDiscriminator, Verdict, adversarial_losses
+from affetto_training.trainer import Losses, Trainer, adamw, optimise
 
 BATCH = 8
 SPANS = (8, 32)
@@ -56,7 +56,7 @@ def fit_durations(
                 verdict: Verdict = jcu(previous, x_t * mask, z)
             return verdict
 
-        losses = contest(judge, jcu_optimiser, x_0, first)
+        losses = adversarial_losses(judge, jcu_optimiser, x_0, first)
         draws = [first, second, x_0]
         losses["tokens"] = energy_score(*draws).sum() / mask.sum()
         # Sums over spans make neighbours vary together as the teacher's do.
@@ -64,7 +64,7 @@ def fit_durations(
         spans = (energy_score(*(avg_pool1d(f, n, n // 2) for f in frames)).mean() for n in SPANS)
         losses["spans"] = torch.stack(list(spans)).mean()
         gan = losses["adversarial"] + losses["feature_matching"]
-        descend(generator_optimiser, losses["tokens"] + losses["spans"] + ADVERSARIAL_WEIGHT * gan)
+        optimise(generator_optimiser, losses["tokens"] + losses["spans"] + ADVERSARIAL_WEIGHT * gan)
         return losses
 
     trainer.fit("durations", share, [generator, jcu], [generator_optimiser, jcu_optimiser], step)

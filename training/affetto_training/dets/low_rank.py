@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from affetto_models.dets.diffusion import last_step
-from affetto_models.dets.flow import GatedLayer
-from affetto_models.dets.model import Dets
+from affetto_models.pipelines.dets.diffusion import last_step
+from affetto_models.pipelines.dets.flow import GatedLayer
+from affetto_models.pipelines.dets.model import Dets
 
 RANK_SHARE = 0.5
 MAX_SENTENCES = 60

@@ -10,10 +10,11 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
+from affetto_frontend.text.phonemizer import Phonemizer
+from affetto_frontend.text.symbols import Alphabet
 from affetto_models.catalogue import bundled
-from affetto_models.dets.diffusion import last_step
-from affetto_models.dets.model import Dets
-from affetto_server.text import Phonemizer
+from affetto_models.pipelines.dets.diffusion import last_step
+from affetto_models.pipelines.dets.model import Dets
 from affetto_training.dets.low_rank import draw_prior
 from affetto_training.prompts import HELD_OUT, read_prompts
 from affetto_training.spectral import magnitudes
@@ -56,7 +57,9 @@ def _effects(model: Dets, ids: list[int]) -> dict[str, float]:
 def main() -> None:
     torch.manual_seed(0)
     model = Dets.load(Path(sys.argv[1]) if sys.argv[1:] else bundled(Dets.name))
-    phonemizer = Phonemizer(model.config.voice.espeak_voice, model.config.voice.phoneme_ids)
+    phonemizer = Phonemizer(
+        Alphabet(model.config.voice.espeak_voice, model.config.voice.phoneme_ids)
+    )
     texts = read_prompts(HELD_OUT)[:SENTENCES]
     rows = [_effects(model, phonemizer.segments(text)[0].ids) for text in texts]
     for name in rows[0]:

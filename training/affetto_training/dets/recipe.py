@@ -5,11 +5,12 @@ import random
 
 import torch
 
-from affetto_models.dets.config import DetsConfig
-from affetto_models.dets.model import Dets
-from affetto_models.dets.piper_voice import find_voice
-from affetto_models.dets.piper_weights import PiperWeights
-from affetto_server.text import Phonemizer
+from affetto_frontend.text.phonemizer import Phonemizer
+from affetto_frontend.text.symbols import Alphabet
+from affetto_models.pipelines.dets.config import DetsConfig
+from affetto_models.pipelines.dets.model import Dets
+from affetto_models.pipelines.dets.piper_voice import find_voice
+from affetto_models.pipelines.dets.piper_weights import PiperWeights
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import sha256_of
 from affetto_training.dets.decoder import fit_decoder
@@ -53,7 +54,7 @@ def train(job: Job, trainer: Trainer) -> None:
     model.to(trainer.device)
 
     random.Random(trainer.seed).shuffle(prompts)
-    phonemizer = Phonemizer(voice.config.espeak_voice, voice.config.phoneme_ids)
+    phonemizer = Phonemizer(Alphabet(voice.config.espeak_voice, voice.config.phoneme_ids))
 
     def sentences(per_minute: int) -> list[list[int]]:
         found: list[list[int]] = []

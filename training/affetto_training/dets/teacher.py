@@ -10,7 +10,7 @@ import onnxruntime
 import torch
 from torch import Tensor
 
-from affetto_models.dets.piper_voice import PiperVoice
+from affetto_models.pipelines.dets.piper_voice import PiperVoice
 
 log = logging.getLogger(__name__)
 # The decoder should also meet the latents of slow and fast speech.

@@ -9,10 +9,10 @@ from scipy.ndimage import uniform_filter1d
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from affetto_models.diemo_tts.model import EmotionEncoder
-from affetto_spec.mel import BANDS, band_edges_hz
+from affetto_models.pipelines.diemo_tts.model import EmotionEncoder
+from affetto_spec.shared.mel import BANDS, band_edges_hz
 from affetto_training.fastspeech.examples import Corpus, Floats
-from affetto_training.trainer import Losses, Trainer, adamw, descend
+from affetto_training.trainer import Losses, Trainer, adamw, optimise
 
 GROUPS = 12
 LONG_CROPS, LONG_FRAMES = 2, 128
@@ -113,7 +113,7 @@ def fit_emotion_encoder(
             "dino": dino_loss((a, b), (c, d)),
             "attributes": (regressor(e_s) - torch.cat([long[2], short[2]])).square().mean(),
         }
-        descend(optimiser, losses["dino"] + ATTRIBUTE_WEIGHT * losses["attributes"])
+        optimise(optimiser, losses["dino"] + ATTRIBUTE_WEIGHT * losses["attributes"])
         for slow, fast in zip(teacher.parameters(), student.parameters(), strict=True):
             slow.lerp_(fast.detach(), 1 - TEACHER_MOMENTUM)
         return losses

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from affetto_models.diemo_tts.model import DiemoTts, EmotionEncoder
+from affetto_models.pipelines.diemo_tts.model import DiemoTts, EmotionEncoder
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.voices import balanced
 from affetto_training.diemo_tts.attributes import predict_attributes
@@ -15,10 +15,10 @@ from affetto_training.diemo_tts.clusters import cluster_emotions
 from affetto_training.diemo_tts.dino import fit_emotion_encoder
 from affetto_training.diemo_tts.sharpening import mixture_of, on_arc, sharpen, spread_means
 from affetto_training.directions import SPEECH
-from affetto_training.ear import train_ear
+from affetto_training.emotion_critic import train_critic
 from affetto_training.fastspeech.acting import survey_acting
 from affetto_training.fastspeech.batches import Batch
-from affetto_training.fastspeech.coaching import Coach, Part
+from affetto_training.fastspeech.emotion_loss import EmotionLoss, EmotionTarget
 from affetto_training.fastspeech.examples import Corpus
 from affetto_training.fastspeech.fitting import fit_backbone, initialise, start
 from affetto_training.job import Job
@@ -86,18 +86,20 @@ def train(job: Job, trainer: Trainer) -> None:
     labels = torch.tensor([example.emotion for example in corpus.examples])
     chances = balanced(acts.float(), labels, [1.0] * len(axes)).nan_to_num()
 
-    def cast(rows: int) -> Part:
+    def draw_targets(rows: int) -> EmotionTarget:
         drawn = embeddings[torch.multinomial(chances, rows, replacement=True)]
         # The encoder knows these recordings. A stranger's will have some of another emotion.
         blur = MAX_BLUR * torch.rand_like(drawn[:, :1]).square()
         blurred = torch.nn.functional.normalize(drawn.lerp(drawn.roll(1, 0), blur))
-        return Part(model.condition(blurred), mixture_of(axes, blurred))
+        return EmotionTarget(model.condition(blurred), mixture_of(axes, blurred))
 
-    coach = Coach(train_ear(trainer, 0.1, corpus), model.backbone, acting.changes, cast)
+    emotion_loss = EmotionLoss(
+        train_critic(trainer, 0.1, corpus), model.backbone, acting.changes, draw_targets
+    )
     fit = partial(
         fit_backbone, trainer, corpus=corpus, backbone=model.backbone, emotion_of=embedded
     )
     if not job.init:
         fit("speech", 0.4, 1.5e-3)
-    fit("coached", 0.65 if job.init else 0.25, 3e-4, adversarial=True, coach=coach)
+    fit("expressive", 0.65 if job.init else 0.25, 3e-4, adversarial=True, emotion_loss=emotion_loss)
     model.save(job.checkpoint)

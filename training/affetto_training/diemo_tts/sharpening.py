@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize, pad
 
-from affetto_models.diemo_tts.model import EmotionEncoder
+from affetto_models.pipelines.diemo_tts.model import EmotionEncoder
 from affetto_training.diemo_tts.dino import MAX_FORMANT_SHIFT, MAX_TILT, perturb_formants
 from affetto_training.fastspeech.examples import Corpus, Floats
 from affetto_training.muon import muon
-from affetto_training.trainer import Losses, Trainer, descend
+from affetto_training.trainer import Losses, Trainer, optimise
 
 BATCH, FRAMES, SERVED_CUT_SHARE = 48, 128, 0.7
 UNCONVINCING_WEIGHT, READER_WEIGHT, MIXED_SHARE = 0.3, 0.04, 0.3
@@ -95,7 +95,7 @@ def sharpen(
             "strength": (angles[0] - angles[1]).abs().mean(),
         }
         weighted = LABEL_WEIGHT * losses["label"] + STRENGTH_WEIGHT * losses["strength"]
-        descend(optimisers, losses["distance"] + weighted)
+        optimise(optimisers, losses["distance"] + weighted)
         return losses
 
     trainer.fit("sharpening", share, [encoder], optimisers, step)

@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from affetto_models.fastspeech.backbone import PITCH_UNIT
+from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.arrays import excerpt, mask
-from affetto_spec.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
+from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
 from affetto_training.corpus.voices import balanced
-from affetto_training.diff_emotion_vc.twins import find_twins, matching_frames
+from affetto_training.diff_emotion_vc.parallel import find_parallel, matching_frames
 from affetto_training.fastspeech.batches import Speech, excerpt_start
 from affetto_training.fastspeech.examples import Corpus, Example
 
@@ -23,7 +23,7 @@ STEP_CENTRES = np.arange(0.5, UNITS * STEPS_PER_UNIT, dtype=np.float32) * STEP_F
 SHARES = (0.8, 0.2)
 """Of sources: those who only read, and actors."""
 READ_REFERENCE_WEIGHT = 0.3
-NEUTRAL_TWIN_WEIGHT = 6.0
+NEUTRAL_PARALLEL_WEIGHT = 6.0
 
 
 @dataclass(frozen=True)
@@ -60,20 +60,20 @@ class Batches:
         members = labels == torch.arange(len(corpus.inventory.emotions))[:, None]
         self._references = members * torch.where(acts, 1, READ_REFERENCE_WEIGHT)
         self._emotions = (members * acts).sum(dim=1).clamp(max=len(labels) // 40 + 1).float()
-        self._twins = find_twins(corpus.examples)
+        self._parallel = find_parallel(corpus.examples)
         # Without twins in the corpus, an actor's recording stands in for its own.
-        twinned = acts * torch.tensor([bool(twins) + 1e-6 for twins in self._twins])
-        totals = torch.bincount(labels, twinned).clamp(min=1e-9)
-        self._twin_weights = twinned * (self._emotions / totals)[labels]
+        paired = acts * torch.tensor([bool(twins) + 1e-6 for twins in self._parallel])
+        totals = torch.bincount(labels, paired).clamp(min=1e-9)
+        self._twin_weights = paired * (self._emotions / totals)[labels]
 
     def emotions(self, count: int) -> Tensor:
         """Evenly, but for those with few recordings."""
         return torch.multinomial(self._emotions, count, replacement=True).to(self._device)
 
-    def sources(self, plain: int, twinned: int) -> Sources:
-        """The last `twinned` rows have the content of a take in another emotion."""
+    def sources(self, plain: int, paired: int) -> Sources:
+        """The last `paired` rows have the content of a take in another emotion."""
         own = torch.multinomial(self._weights, plain, replacement=True).tolist()
-        acted = torch.multinomial(self._twin_weights, twinned, replacement=True).tolist()
+        acted = torch.multinomial(self._twin_weights, paired, replacement=True).tolist()
         rows = [self._source(i, i) for i in own] + [self._source(i, self._twin(i)) for i in acted]
         content, contour, voice, *speech = self._stack(rows)
         return Sources(content, Speech(*speech), contour, voice)
@@ -87,8 +87,10 @@ class Batches:
         return [x.float() if x.is_floating_point() else x for x in columns]
 
     def _twin(self, index: int) -> int:
-        twins = self._twins[index] or [index]
-        weights = [1.0 if self._corpus.examples[i].emotion else NEUTRAL_TWIN_WEIGHT for i in twins]
+        twins = self._parallel[index] or [index]
+        weights = [
+            1.0 if self._corpus.examples[i].emotion else NEUTRAL_PARALLEL_WEIGHT for i in twins
+        ]
         return twins[int(torch.multinomial(torch.tensor(weights), 1))]
 
     def _source(self, index: int, twin: int) -> tuple[NDArray[Any], ...]:

@@ -1,4 +1,4 @@
-"""What a trained DiffEmotionVC knows of the named emotions: their tokens, manners and probe."""
+"""What a trained DiffEmotionVC knows of the named emotions: their tokens, prosody and probe."""
 
 from collections.abc import Sequence
 
@@ -10,10 +10,10 @@ from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
-from affetto_models.diff_emotion_vc.encoders import pool
-from affetto_models.diff_emotion_vc.model import DiffEmotionVc
+from affetto_models.pipelines.diff_emotion_vc.encoders import pool
+from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc
 from affetto_spec.arrays import excerpt
-from affetto_spec.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
+from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
 from affetto_training.diff_emotion_vc.batches import READ_REFERENCE_WEIGHT, STEP_FRAMES, Batches
 from affetto_training.fastspeech.examples import Corpus, Example
 
@@ -28,8 +28,8 @@ def name_emotions(model: DiffEmotionVc, corpus: Corpus, batches: Batches) -> Non
         some = batches.references(torch.full((REFERENCES,), label))
         prototype.copy_(model.emotion_encoder(some.features, some.mask)[:, 0].mean(dim=0))
         direction = corpus.direction(label)
-        manner = direction.stretch, direction.spread, direction.contrast
-        model.manners[label] = torch.tensor(manner).log()
+        factors = direction.stretch, direction.spread, direction.contrast
+        model.manners[label] = torch.tensor(factors).log()
 
 
 @torch.no_grad()

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss, one_hot
 
-from affetto_models.diff_emotion_vc.diffusion import RESIDUAL_SCALE
-from affetto_models.diff_emotion_vc.model import NUANCE, DiffEmotionVc
-from affetto_models.fastspeech.backbone import PITCH_UNIT
+from affetto_models.pipelines.diff_emotion_vc.diffusion import RESIDUAL_SCALE
+from affetto_models.pipelines.diff_emotion_vc.model import NUANCE, DiffEmotionVc
+from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
 from affetto_training.diff_emotion_vc.batches import Batches, Sources
 from affetto_training.diff_emotion_vc.losses import Heads, orthogonality
-from affetto_training.ear import Ear
+from affetto_training.emotion_critic import EmotionCritic
 from affetto_training.fastspeech.examples import Corpus
 from affetto_training.trainer import Losses, masked_mean
 
@@ -21,16 +21,18 @@ NAMED_SHARE, STRENGTH, VOICE_NOISE = 0.3, 1.15, 0.02
 
 
 class Objective:
-    def __init__(self, model: DiffEmotionVc, corpus: Corpus, batches: Batches, ear: Ear) -> None:
-        self._model, self._batches, self._ear = model, batches, ear
+    def __init__(
+        self, model: DiffEmotionVc, corpus: Corpus, batches: Batches, critic: EmotionCritic
+    ) -> None:
+        self._model, self._batches, self._critic = model, batches, critic
         inventory = corpus.inventory
         self.heads = Heads(
             model.config.sizes.width, len(inventory.speakers), len(inventory.emotions)
         )
-        self._mean_log_f0 = ear.mean_mel.new_tensor(corpus.mean_log_f0)
+        self._mean_log_f0 = critic.mean_mel.new_tensor(corpus.mean_log_f0)
 
     def __call__(self, recast: bool) -> tuple[Losses, Losses]:
-        """The losses that the recipe is to weight, and the ear's, which come weighted."""
+        """The losses that the recipe is to weight, and the critic's, which come weighted."""
         model, sources = self._model, self._batches.sources(PLAIN_ROWS, TWINNED_ROWS)
         speech = sources.speech
         labels = torch.cat([speech.emotion, self._batches.emotions(PLAIN_ROWS)])
@@ -45,7 +47,7 @@ class Objective:
 
         fused = model.fuse(content, emotion[:BATCH], lengths[:BATCH], voice)
         hidden, draft = model.drafter(fused, speech.f0_hz, speech.mask)
-        rebuilt = draft + self._ear.mean_mel[speech.speaker, None]
+        rebuilt = draft + self._critic.mean_mel[speech.speaker, None]
         missed = model.missed(speech.mel, rebuilt.detach())
         losses = {
             "draft": masked_mean((speech.mel - rebuilt).abs(), speech.mask),
@@ -78,6 +80,6 @@ class Objective:
         log_f0 = log_f0 + self._mean_log_f0[speech.speaker, None] + height * PITCH_UNIT
         fused = model.fuse(content, emotion, lengths, voice)
         _, draft = model.drafter(fused, log_f0.detach().exp(), speech.mask)
-        mel = draft + self._ear.mean_mel[speech.speaker, None] + missed
-        mixture = STRENGTH * one_hot(labels, len(self._ear.shifts)) * (labels > 0)[:, None]
-        return self._ear.critique(speech, mel, log_f0, mixture, outright=True)
+        mel = draft + self._critic.mean_mel[speech.speaker, None] + missed
+        mixture = STRENGTH * one_hot(labels, len(self._critic.shifts)) * (labels > 0)[:, None]
+        return self._critic.losses(speech, mel, log_f0, mixture, outright=True)

@@ -1,4 +1,4 @@
-"""DiffEmotionVC: the ear, the converter, and then the named emotions."""
+"""DiffEmotionVC: the critic, the converter, and then the named emotions."""
 
 import dataclasses
 from collections import defaultdict
@@ -8,23 +8,23 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from affetto_models.diff_emotion_vc.config import SIZES, DiffEmotionConfig, HubConfig
-from affetto_models.diff_emotion_vc.hub import hub_width
-from affetto_models.diff_emotion_vc.model import DiffEmotionVc
-from affetto_models.resemblyzer import Resemblyzer
+from affetto_models.pipelines.diff_emotion_vc.config import SIZES, DiffEmotionConfig, HubConfig
+from affetto_models.pipelines.diff_emotion_vc.hub import hub_width
+from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc
+from affetto_models.shared.resemblyzer import Resemblyzer
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.speaker import partials
+from affetto_spec.shared.speaker import partials
 from affetto_training.corpus.features import audio_key
 from affetto_training.diff_emotion_vc.batches import Batches
 from affetto_training.diff_emotion_vc.features import choose, load_features
 from affetto_training.diff_emotion_vc.naming import fit_probe, name_emotions
 from affetto_training.diff_emotion_vc.objective import Objective
 from affetto_training.directions import DIFF_EMOTION_VC
-from affetto_training.ear import train_ear
+from affetto_training.emotion_critic import train_critic
 from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.job import Job
 from affetto_training.muon import muon
-from affetto_training.trainer import Losses, Trainer, descend
+from affetto_training.trainer import Losses, Trainer, optimise
 
 RECAST_AFTER = 0.2
 SECONDS_EACH, VOICES_EACH = 150, 6
@@ -79,16 +79,16 @@ def train(job: Job, trainer: Trainer) -> None:
         corpus, features, trainer.cached("voices", lambda: _voices(corpus)), trainer.device
     )
     model = DiffEmotionVc(config).to(trainer.device)
-    objective = Objective(model, corpus, batches, train_ear(trainer, 0.1, whole))
+    objective = Objective(model, corpus, batches, train_critic(trainer, 0.1, whole))
     modules = torch.nn.ModuleList([model, objective.heads.to(trainer.device)])
     optimisers = muon(modules, 2e-3)
 
     def step() -> Losses:
         with trainer.autocast():
-            losses, critique = objective(trainer.progress >= RECAST_AFTER)
+            losses, emotion_losses = objective(trainer.progress >= RECAST_AFTER)
         weighted = [weights[name] * loss for name, loss in losses.items()]
-        descend(optimisers, torch.stack([*weighted, *critique.values()]).sum(), max_norm=1.0)
-        return {**losses, **critique}
+        optimise(optimisers, torch.stack([*weighted, *emotion_losses.values()]).sum(), max_norm=1.0)
+        return {**losses, **emotion_losses}
 
     trainer.fit("converter", 0.9, [modules], optimisers, step)
     name_emotions(model, corpus, batches)

@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from affetto_models.dualvc.recogniser import BINS, Recogniser
+from affetto_models.pipelines.dualvc.recogniser import BINS, Recogniser
 from affetto_spec.arrays import excerpt, mask
-from affetto_spec.dualvc import AHEAD_SAMPLES
-from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE
-from affetto_training import hearing
+from affetto_spec.pipelines.dualvc import AHEAD_SAMPLES
+from affetto_spec.shared.mel import HOP_SAMPLES, PADDING_MEL, SAMPLE_RATE
+from affetto_training import augmentation
 from affetto_training.corpus.alignment import SILENCE
 from affetto_training.corpus.voices import balanced
 from affetto_training.dualvc.teacher import Target
@@ -24,7 +24,6 @@ FRAMES, MARGIN_FRAMES = 112, 16
 SHARES = (0.27, 0.63, 0.1)
 OWN_VOICE_SHARE, NOISE_ONLY_SHARE = 0.75, 0.02
 MAX_WARP, MAX_STRETCH = 1.2, 1.18
-QUIET_MEL = -10.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,11 @@ class Batch:
 
 class Batches:
     def __init__(
-        self, corpus: Corpus, targets: Sequence[Target], recogniser: Recogniser, device: torch.device
+        self,
+        corpus: Corpus,
+        targets: Sequence[Target],
+        recogniser: Recogniser,
+        device: torch.device,
     ) -> None:
         self._corpus, self._parallel = corpus, targets
         self._recogniser, self._device = recogniser, device
@@ -56,16 +59,16 @@ class Batches:
         firsts = np.array([[example.first_frame + 0.5] for example in examples])
         ends = (positions + firsts) * HOP_SAMPLES + AHEAD_SAMPLES * np.diff(positions[:, :2])
         spectra = self._recogniser.magnitudes(
-            hearing.windows(examples, ends, 2 * BINS, self._device)
+            augmentation.windows(examples, ends, 2 * BINS, self._device)
         )
-        spectra = hearing.warp(spectra, MAX_WARP ** hearing.uniform(size, -1, 1))
-        heard = self._recogniser.log_mel(hearing.record_again(spectra, SAMPLE_RATE / 2 / BINS))
+        spectra = augmentation.warp(spectra, MAX_WARP ** augmentation.uniform(size, -1, 1))
+        heard = self._recogniser.log_mel(augmentation.record_again(spectra, SAMPLE_RATE / 2 / BINS))
         columns = zip(*map(self._targets, indices, positions), strict=True)
         return Batch(heard, *(torch.from_numpy(np.stack(c)).to(self._device) for c in columns))
 
     def _positions(self, example: Example) -> NDArray[np.float64]:
         """In the example's frames; a stride other than 1 changes the tempo."""
-        stride = MAX_STRETCH ** float(hearing.uniform(1, -1, 1))
+        stride = MAX_STRETCH ** float(augmentation.uniform(1, -1, 1))
         length = int(example.counts.sum()) + 2 * MARGIN_FRAMES
         first = excerpt_start(length, int(FRAMES * stride)) - MARGIN_FRAMES
         if torch.rand(()) < NOISE_ONLY_SHARE:
@@ -81,7 +84,7 @@ class Batches:
         nearest, below = positions.round().astype(int), np.floor(positions).astype(int)
         span = below[0], below[-1] + 2
         mel = example.mel(np.arange(*span)) if recorded else excerpt(said.numpy(), *span)
-        mel = QUIET_MEL + (mel.astype(np.float32) - QUIET_MEL) * mask(len(said), *span)[:, None]
+        mel = PADDING_MEL + (mel.astype(np.float32) - PADDING_MEL) * mask(len(said), *span)[:, None]
         rows, weight = below - span[0], (positions - below).astype(np.float32)[:, None]
         phonemes = np.where(example.sounds, example.ids, SILENCE).repeat(example.counts)
         return (

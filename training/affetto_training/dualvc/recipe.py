@@ -4,11 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, l1_loss, mse_loss, pad, smooth_l1_loss
 
-from affetto_models.dualvc.config import SIZES, DualVcConfig
-from affetto_models.dualvc.model import DualVc
-from affetto_models.fastspeech.backbone import MEL_CENTRE, SYMBOLS
-from affetto_models.streaming import Memory
-from affetto_spec.dualvc import AHEAD_SAMPLES
+from affetto_models.pipelines.dualvc.config import SIZES, DualVcConfig
+from affetto_models.pipelines.dualvc.model import DualVc
+from affetto_models.shared.fastspeech.backbone import SYMBOLS
+from affetto_models.shared.streaming import Memory
+from affetto_spec.pipelines.dualvc import AHEAD_SAMPLES
+from affetto_spec.shared.mel import MEL_CENTRE
 from affetto_training.corpus.features import audio_key
 from affetto_training.discriminators import MelAdversary
 from affetto_training.dualvc.batches import Batch, Batches
@@ -18,7 +19,7 @@ from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.job import Job
 from affetto_training.muon import muon
 from affetto_training.pitch import fit_tracker
-from affetto_training.trainer import Losses, Trainer, descend
+from affetto_training.trainer import Losses, Trainer, optimise
 
 BATCH, WHOLE_ROWS, PREDICTED_ROWS, JUDGED_ROWS = 20, 8, 3, 4
 # The first frames of an excerpt lack the past that a stream would have.
@@ -116,9 +117,9 @@ def _fit_converter(
             rows = (~batch.recorded).float().argsort(stable=True)[:JUDGED_ROWS]
             # Half of the time the judged rows are whole-mode ones, where there are any.
             rows = rows + BATCH * ((rows < WHOLE_ROWS) & (torch.rand_like(rows.float()) < 0.5))
-            losses |= adversary.contest(wanted[rows], mel[rows])
+            losses |= adversary.adversarial_losses(wanted[rows], mel[rows])
         weighted = [WEIGHTS[name] * loss for name, loss in losses.items() if name in WEIGHTS]
-        descend(optimisers, torch.stack(weighted).sum(), max_norm=1.0)
+        optimise(optimisers, torch.stack(weighted).sum(), max_norm=1.0)
         return losses
 
     trainer.fit(phase, share, [parts, adversary.patches], [*optimisers, adversary.optimiser], step)
@@ -132,7 +133,7 @@ def _fit_recogniser(trainer: Trainer, model: DualVc, head: nn.Module, batches: B
         batch = batches.draw(BATCH)
         with trainer.autocast():
             _, losses = _recognise(model, head, batch)
-        descend(optimisers, losses["phonemes"], max_norm=1.0)
+        optimise(optimisers, losses["phonemes"], max_norm=1.0)
         return losses
 
     trainer.fit("recogniser", 0.175, [parts], optimisers, step)
@@ -144,7 +145,10 @@ def train(job: Job, trainer: Trainer) -> None:
     recordings = job.recordings()
     corpus = prepare(recordings)
     model = _model(job, corpus).to(trainer.device)
-    trainer.claim({"corpus": audio_key(recordings), "size": model.config.model_dump()})
+    trainer.claim(
+        {"corpus": audio_key(recordings), "size": model.config.model_dump()}
+        | job.starting_weights()
+    )
     batches = Batches(corpus, parallel_targets(trainer, corpus), model.recogniser, trainer.device)
     width = model.config.sizes.bottleneck
     helpers = nn.ModuleDict(

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from affetto_models.catalogue import bundled
-from affetto_models.emoq_tts.model import EmoqTts
-from affetto_models.fastspeech.backbone import Backbone
-from affetto_models.fastspeech.config import BackboneConfig
+from affetto_models.pipelines.emoq_tts.model import EmoqTts
+from affetto_models.shared.fastspeech.backbone import Backbone
+from affetto_models.shared.fastspeech.config import BackboneConfig
 from affetto_training.fastspeech.examples import Corpus, Example
 from affetto_training.fastspeech.fitting import fit_backbone, initialise
 from affetto_training.fastspeech.resynthesis import say_again

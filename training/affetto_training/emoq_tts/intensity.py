@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from affetto_models.emoq_tts.model import quantise
+from affetto_models.pipelines.emoq_tts.model import quantise
 
 SHRINKAGE = 0.1
 OUTLIER_FENCE = 1.5

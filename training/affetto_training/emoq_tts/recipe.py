@@ -7,16 +7,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot, pad
 
-from affetto_models.emoq_tts.model import EmoqConfig, EmoqTts
-from affetto_models.emoq_tts.reference import ReferenceEncoder
-from affetto_models.fastspeech.backbone import PITCH_UNIT
+from affetto_models.pipelines.emoq_tts.model import EmoqConfig, EmoqTts
+from affetto_models.pipelines.emoq_tts.reference import ReferenceEncoder
+from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.directions import SPEECH
-from affetto_training.ear import train_ear
 from affetto_training.emoq_tts.intensity import embedding_table, intensities, whiten
+from affetto_training.emotion_critic import train_critic
 from affetto_training.fastspeech.acting import survey_acting
 from affetto_training.fastspeech.batches import TOKENS, UNCONVINCING_WEIGHT, Batch
-from affetto_training.fastspeech.coaching import Coach, Part
+from affetto_training.fastspeech.emotion_loss import EmotionLoss, EmotionTarget
 from affetto_training.fastspeech.examples import Corpus, Example
 from affetto_training.fastspeech.fitting import fit_backbone, initialise, start
 from affetto_training.job import Job
@@ -149,17 +149,19 @@ def train(job: Job, trainer: Trainer) -> None:
         own = [x for x, e in zip(scalars, corpus.examples, strict=True) if e.emotion == k]
         usual[k] = torch.cat(own).median().clamp(min=0.3)
 
-    def cast(rows: int) -> Part:
+    def draw_targets(rows: int) -> EmotionTarget:
         emotion = torch.randint(1, len(table), (rows,), device=trainer.device)
         intensity = torch.rand(rows, 1, device=trainer.device)
         strength = WEAKEST + (1 - WEAKEST) * intensity / usual[emotion, None]
-        return Part(renderer(emotion, intensity), one_hot(emotion, len(table)) * strength)
+        return EmotionTarget(renderer(emotion, intensity), one_hot(emotion, len(table)) * strength)
 
     fit = partial(fit, emotion_of=rendered, helpers=[renderer])
     fit("quantised", 0.39, 1.2e-3)
-    coach = None
+    emotion_loss = None
     if corpus.actors:
         changes = survey_acting(corpus).changes
-        coach = Coach(train_ear(trainer, 0.05, corpus), backbone, changes, cast)
-    fit("coached", 0.4, 5e-4, adversarial=True, coach=coach)
+        emotion_loss = EmotionLoss(
+            train_critic(trainer, 0.05, corpus), backbone, changes, draw_targets
+        )
+    fit("expressive", 0.4, 5e-4, adversarial=True, emotion_loss=emotion_loss)
     model.save(job.checkpoint)

@@ -32,8 +32,7 @@ def unseen_readers(corpus: Path, count: int, max_seconds: float = MAX_SECONDS) -
 def _live(client: Client, source: Audio, voice: str) -> Audio:
     with client.live(voice=voice) as stream:
         starts = range(0, len(source.samples), CHUNK_SAMPLES)
-        chunks = [stream.send(source.samples[at : at + CHUNK_SAMPLES]) for at in starts]
-        return Audio.join([*chunks, stream.close()])
+        return Audio.join(stream.convert(source.samples[at : at + CHUNK_SAMPLES] for at in starts))
 
 
 def score_voice_conversion(client: Client, corpus: Path, judges: Judges) -> dict[str, Any]:

@@ -58,7 +58,7 @@ class EmotionJudge:
             for x in (features, _from_neutral(features, [r.speaker for r in chosen], labels))
         ]
 
-    def hear(
+    def classify(
         self, clips: Sequence[Audio], speakers: Sequence[str], intended: Sequence[str]
     ) -> list[NDArray[np.str_]]:
         return self._verdicts(np.stack([self._features(x) for x in clips]), speakers, intended)
@@ -126,7 +126,7 @@ def judge_takes(
     pool, count = acted(list_corpus(corpus)), len(speakers)
     judge = EmotionJudge(judges, [r for r in pool if r.language == "en"])
     names, intended = [*speakers] * len(EMOTIONS), [e for e in EMOTIONS for _ in speakers]
-    verdicts = judge.hear(
+    verdicts = judge.classify(
         [clip for emotion in EMOTIONS for clip in takes[emotion]], names, intended
     )
     for i, emotion in enumerate(EMOTIONS):
@@ -134,7 +134,7 @@ def judge_takes(
         rows[emotion].update(accuracy(own, [emotion] * count))
     report = {"judge": accuracy(verdicts, intended)}
     if originals:
-        heard = judge.hear(originals, speakers, [NEUTRAL] * count)
+        heard = judge.classify(originals, speakers, [NEUTRAL] * count)
         unchanged = [np.tile(verdict, len(EMOTIONS)) for verdict in heard]
         report["judge_on_unconverted_sources"] = accuracy(unchanged, intended)
     real = {

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.signal import welch
 
 from affetto_client import Audio, Client
-from affetto_client.messages import ModelEntry
+from affetto_spec.capabilities import ModelEntry
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.layouts import NEUTRAL, list_corpus
 from affetto_training.evaluation import intonation, prosody

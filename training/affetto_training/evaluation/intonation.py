@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from affetto_client import Audio
-from affetto_server.pitch import track_pitch
+from affetto_frontend.audio.pitch import track_pitch
 from affetto_training.corpus.layouts import Recording
 from affetto_training.evaluation import prosody
 from affetto_training.evaluation.judges import at_16k

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from affetto_client import Audio
-from affetto_server.pitch import track_pitch
+from affetto_frontend.audio.pitch import track_pitch
 from affetto_spec.files import replacing
-from affetto_spec.mel import HOP_SAMPLES
+from affetto_spec.shared.mel import HOP_SAMPLES
 from affetto_training.evaluation.judges import at_16k
 
 INTENSITIES = (0.0, 0.25, 0.5, 0.75, 1.0)

@@ -11,9 +11,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from affetto_client import Audio
-from affetto_models.resemblyzer import Resemblyzer
+from affetto_models.shared.resemblyzer import Resemblyzer
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.speaker import partials
+from affetto_spec.shared.speaker import partials
 from affetto_training.corpus.layouts import Recording
 from affetto_training.evaluation.emotion_judge import load
 from affetto_training.evaluation.judges import at_16k

@@ -12,13 +12,13 @@ from tritonclient import grpc
 
 from affetto_client import Audio, Client
 from affetto_client.connection import headers
-from affetto_server.pitch import track_pitch
-from affetto_server.windows import Window, vocoder_window
+from affetto_frontend.audio.pitch import track_pitch
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.hifigan import NAME
 from affetto_spec.limits import WINDOW_BUCKETS
-from affetto_spec.mel import HOP_SAMPLES, SAMPLE_RATE, excitation_phase, log_mel
-from affetto_spec.pipelines import SPEAKING
+from affetto_spec.pipelines import PIPELINES, SPEAKING
+from affetto_spec.shared.hifigan import NAME
+from affetto_spec.shared.mel import HOP_SAMPLES, SAMPLE_RATE, excitation_phase, log_mel
+from affetto_spec.shared.windows import Window, vocoder_window
 from affetto_training.corpus.layouts import list_corpus
 from affetto_training.evaluation.emotion_judge import acted, load
 from affetto_training.evaluation.judges import Judges
@@ -31,7 +31,7 @@ def _hop_samples(connection: Mapping[str, Any]) -> int:
     """The vocoder's rate is that of any speech pipeline that uses it."""
     with Client(**connection) as client:
         for name, entry in client.voices()["models"].items():
-            if NAME in SPEAKING.get(name, ()):
+            if NAME in PIPELINES[name].shared and name in SPEAKING:
                 return HOP_SAMPLES * entry["sample_rate"] // SAMPLE_RATE
     raise InvalidArgumentError(f"{client.url} has no speech pipeline that uses {NAME}")
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from affetto_models.fastspeech.backbone import PITCH_UNIT
+from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
 from affetto_training.fastspeech.examples import Corpus, Example, Floats, log_rms
 
 HEIGHT, LEVEL, LENGTH, SPREAD = range(4)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from affetto_spec.arrays import excerpt, mask
-from affetto_spec.mel_tts import timing
+from affetto_spec.shared.mel_tts import timing
 from affetto_training.corpus.phonemes import PAUSES
 from affetto_training.corpus.voices import balanced
 from affetto_training.fastspeech.examples import Corpus, Example

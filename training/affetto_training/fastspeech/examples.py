@@ -9,13 +9,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from affetto_models.fastspeech.backbone import PITCH_UNIT
-from affetto_models.fastspeech.config import Inventory
-from affetto_server.recordings import sounding_frames
-from affetto_server.text import END, START
+from affetto_frontend.audio.recordings import sounding_frames
+from affetto_frontend.text.symbols import END, START
+from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
+from affetto_models.shared.fastspeech.config import Inventory
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.mel import FLOOR, HOP_SAMPLES, LEVEL
-from affetto_spec.mel_tts import knot_positions
+from affetto_spec.shared.mel import FLOOR, HOP_SAMPLES, LEVEL
+from affetto_spec.shared.mel_tts import knot_positions
 from affetto_training.corpus.alignment import Integers, align
 from affetto_training.corpus.features import Clip, load_clips
 from affetto_training.corpus.layouts import NEUTRAL, Recording

@@ -8,18 +8,18 @@ import torch
 from torch import Tensor, nn
 
 from affetto_models.checkpoint import load_checkpoint
-from affetto_models.fastspeech.backbone import Backbone, Variances
-from affetto_models.fastspeech.config import SIZES, BackboneConfig
+from affetto_models.shared.fastspeech.backbone import Backbone, Variances
+from affetto_models.shared.fastspeech.config import SIZES, BackboneConfig
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.features import audio_key
 from affetto_training.directions import Directions
 from affetto_training.discriminators import MelAdversary
 from affetto_training.fastspeech.batches import SHARES, Batch, Batches
-from affetto_training.fastspeech.coaching import Coach
+from affetto_training.fastspeech.emotion_loss import EmotionLoss
 from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.fastspeech.melodies import Melodies
 from affetto_training.job import Job
-from affetto_training.trainer import Losses, Trainer, adamw, descend, masked_mean
+from affetto_training.trainer import Losses, Trainer, adamw, masked_mean, optimise
 
 BATCH, MELODIES, JUDGED_ROWS = 14, 10, slice(2, 8)
 MAX_TOKEN_FRAMES = 40
@@ -47,7 +47,10 @@ def start(
     sizes = _source(job.init)[0].sizes if job.init else SIZES[job.size or "compact"]
     sizes = sizes.model_copy(update={"colour_width": sizes.colour_width or COLOUR_WIDTH})
     labels = sorted({(r.speaker, r.emotion) for r in recordings})
-    trainer.claim({"corpus": audio_key(recordings), "labels": labels, "size": sizes.model_dump()})
+    trainer.claim(
+        {"corpus": audio_key(recordings), "labels": labels, "size": sizes.model_dump()}
+        | job.starting_weights()
+    )
     corpus = replace(prepare(recordings), directions=directions)
     return corpus, BackboneConfig(sizes=sizes, inventory=corpus.inventory)
 
@@ -103,21 +106,21 @@ def fit_backbone(
     emotion_of: Emotion,
     helpers: Sequence[nn.Module] = (),
     adversarial: bool = False,
-    coach: Coach | None = None,
+    emotion_loss: EmotionLoss | None = None,
     shares: Sequence[float] = SHARES,
 ) -> None:
     """Train `backbone`, and the `helpers` behind `emotion_of` with it.
 
-    A `coach` trains only the weights that multiply the emotion, so neutral speech loses nothing.
+    A `emotion_loss` trains only the weights that multiply the emotion, so neutral speech loses nothing.
     """
     batches = Batches(corpus, backbone.reach_frames, trainer.device, shares)
     melodies, adversary = Melodies(corpus), MelAdversary(trainer)
     named = dict(backbone.named_parameters())
     colours = [n for n in named if n.startswith("emotion_colour")]
-    inputs = [n for n in named if "emotion" in n and n.endswith("weight")] if coach else []
+    inputs = [n for n in named if "emotion" in n and n.endswith("weight")] if emotion_loss else []
     emotional = [named.pop(name) for name in dict.fromkeys([*colours, *inputs])]
     optimisers = [adamw([*named.values(), *nn.ModuleList(helpers).parameters()], rate)]
-    optimisers += [adamw(emotional, EMOTION_RATE, momentum=0.9)] if coach else []
+    optimisers += [adamw(emotional, EMOTION_RATE, momentum=0.9)] if emotion_loss else []
     middle = slice(backbone.reach_frames, -backbone.reach_frames)
 
     def step() -> Losses:
@@ -133,7 +136,7 @@ def fit_backbone(
             mel = backbone.decode(
                 hidden, batch.timing, batch.f0_hz, batch.frame_mask, batch.speaker, emotion
             )
-            critique = coach(batch, text) if coach else {}
+            emotion_losses = emotion_loss(batch, text) if emotion_loss else {}
             taught = _taught(backbone, melodies) if melodies else {}
         real, mask = batch.mel[:, middle], batch.frame_mask[:, middle]
         deviance = _deviance(predicted.log_frames - batch.stretch.log(), batch.counts)
@@ -147,12 +150,12 @@ def fit_backbone(
         }
         if adversarial:
             fake = mel * mask + real * (1 - mask)
-            losses |= adversary.contest(real[JUDGED_ROWS], fake[JUDGED_ROWS])
+            losses |= adversary.adversarial_losses(real[JUDGED_ROWS], fake[JUDGED_ROWS])
         weighted = [WEIGHTS[name] * loss for name, loss in losses.items() if name in WEIGHTS]
         loss = torch.stack([*weighted, *others.values()]).sum()
-        coached = torch.stack(list(critique.values())).sum() if critique else None
-        descend(optimisers, loss, max_norm=1.0, aside=coached)
-        return {**losses, **others, **critique}
+        expressive = torch.stack(list(emotion_losses.values())).sum() if emotion_losses else None
+        optimise(optimisers, loss, max_norm=1.0, aside=expressive)
+        return {**losses, **others, **emotion_losses}
 
     modules = [backbone, adversary.patches, *helpers]
     trainer.fit(phase, share, modules, [*optimisers, adversary.optimiser], step)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from affetto_server.text import RISE
+from affetto_frontend.text.symbols import RISE
 from affetto_spec.arrays import excerpt, mask
 from affetto_training.corpus.lessons import Lesson, lessons_in
 from affetto_training.corpus.phonemes import ID

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from affetto_models.emoq_tts.model import EmoqTts
-from affetto_models.fastspeech.backbone import Backbone, Variances
+from affetto_models.pipelines.emoq_tts.model import EmoqTts
+from affetto_models.shared.fastspeech.backbone import Backbone, Variances
 from affetto_spec.arrays import Samples, excerpt, mask
-from affetto_spec.mel_tts import timing
+from affetto_spec.shared.mel_tts import timing
 from affetto_training.corpus.features import Clip
 from affetto_training.fastspeech.examples import Corpus, Example
 

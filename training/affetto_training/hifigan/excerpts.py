@@ -13,8 +13,8 @@ from torch import Tensor
 
 from affetto_client import Audio
 from affetto_spec.arrays import Samples, excerpt
-from affetto_spec.hifigan import AHEAD_FRAMES
-from affetto_spec.mel import FLOOR, HOP_SAMPLES, SAMPLE_RATE, band_edges_hz, excitation_phase
+from affetto_spec.shared.hifigan import AHEAD_FRAMES
+from affetto_spec.shared.mel import FLOOR, HOP_SAMPLES, SAMPLE_RATE, band_edges_hz, excitation_phase
 from affetto_training.corpus.features import MAX_SECONDS, Clip
 from affetto_training.corpus.voices import balanced, choose_voices
 

@@ -5,14 +5,14 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from affetto_models.vocoder.model import SIZES, Vocoder
-from affetto_spec.mel import HIGH_HZ, HOP_SAMPLES, SAMPLE_RATE
+from affetto_models.shared.vocoder.model import SIZES, Vocoder
+from affetto_spec.shared.mel import HIGH_HZ, HOP_SAMPLES, SAMPLE_RATE
 from affetto_training.corpus.features import audio_key, load_clips
 from affetto_training.discriminators import (
     MultiPeriodDiscriminator,
     SpectrogramDiscriminator,
     Verdict,
-    contest,
+    adversarial_losses,
 )
 from affetto_training.fastspeech.examples import prepare
 from affetto_training.fastspeech.resynthesis import predictor
@@ -20,7 +20,7 @@ from affetto_training.hifigan.excerpts import BATCH, FRAMES, Excerpts
 from affetto_training.job import Job
 from affetto_training.muon import muon
 from affetto_training.spectral import energy_distance, log_mel, magnitudes
-from affetto_training.trainer import Losses, Trainer, adamw, descend
+from affetto_training.trainer import Losses, Trainer, adamw, optimise
 
 FFT_SIZES = (128, 320, 640)
 JUDGED_ROWS, JUDGED_FFT = 4, 384
@@ -81,9 +81,11 @@ def _fit(trainer: Trainer, model: Vocoder, data: Excerpts, share: float, adversa
         losses["mel"] = energy_distance(log_mel, fake, rival, real)
         losses["spectral"] = torch.stack(spectra).mean()
         if adversarial:
-            losses |= contest(judge, judge_optimiser, real[:JUDGED_ROWS], fake[:JUDGED_ROWS])
+            losses |= adversarial_losses(
+                judge, judge_optimiser, real[:JUDGED_ROWS], fake[:JUDGED_ROWS]
+            )
         weighted = [WEIGHTS[name] * loss for name, loss in losses.items() if name in WEIGHTS]
-        descend(optimisers, torch.stack(weighted).sum())
+        optimise(optimisers, torch.stack(weighted).sum())
         return losses
 
     phase = "adversarial" if adversarial else "spectral"
@@ -96,7 +98,10 @@ def train(job: Job, trainer: Trainer) -> None:
     recordings = job.recordings()
     model = Vocoder.load(job.init) if job.init else Vocoder(SIZES[job.size or "compact"])
     model = model.at_rate(SIZES["compact"].sample_rate) if model.head else model
-    trainer.claim({"corpus": audio_key(recordings), "model": model.config.model_dump()})
+    trainer.claim(
+        {"corpus": audio_key(recordings), "model": model.config.model_dump()}
+        | job.starting_weights()
+    )
     predict = predictor(job.acoustic, prepare(recordings)) if job.acoustic else None
     data = Excerpts(load_clips(recordings), model.config.sample_rate, model.behind_frames, predict)
     model.to(trainer.device)

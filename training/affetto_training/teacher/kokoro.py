@@ -14,8 +14,8 @@ from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 from numpy.typing import NDArray
 
-from affetto_server.reading.script import read_script
-from affetto_server.text import RISE
+from affetto_frontend.text.reader import Script
+from affetto_frontend.text.symbols import RISE
 from affetto_spec.arrays import Arrays, Samples
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_training.corpus.phonemes import ID, phonemizer
@@ -54,7 +54,7 @@ class Prosody:
 def phonemes_of(text: str) -> list[str]:
     """Of each sentence, as the server reads it."""
     symbols = {number: symbol for symbol, number in ID.items()}
-    segments = phonemizer("en").read(read_script(text, True).passages, locate=False)
+    segments = phonemizer("en").read(Script(text).phrases, locate=False)
     return ["".join(symbols[i] for i in segment.ids[1:-1]) for segment in segments]
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from affetto_server.text import MARKS, RISE
+from affetto_frontend.text.symbols import MARKS, RISE
 from affetto_spec.arrays import Samples
-from affetto_spec.mel import MIN_F0_HZ
+from affetto_spec.shared.mel import MIN_F0_HZ
 from affetto_training.corpus.lessons import steadily_voiced
 
 SEMITONE = np.log(2) / 12

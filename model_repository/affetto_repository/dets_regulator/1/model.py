@@ -1,3 +1,3 @@
-from affetto_server.regulator import PriorRegulator
+from affetto_server.runtime.regulator import PriorRegulator
 
 TritonPythonModel = PriorRegulator

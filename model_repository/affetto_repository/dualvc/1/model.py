@@ -1,3 +1,3 @@
-from affetto_server.front import RequestFront
+from affetto_server.runtime.requests import RequestFront
 
 TritonPythonModel = RequestFront

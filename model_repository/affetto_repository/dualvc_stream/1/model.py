@@ -1,3 +1,3 @@
-from affetto_server.live import LiveFront
+from affetto_server.runtime.live import LiveFront
 
 TritonPythonModel = LiveFront

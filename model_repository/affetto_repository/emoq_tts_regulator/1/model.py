@@ -1,3 +1,3 @@
-from affetto_server.regulator import PitchRegulator
+from affetto_server.runtime.regulator import PitchRegulator
 
 TritonPythonModel = PitchRegulator

@@ -1,3 +1,3 @@
-from affetto_server.voices import Voices
+from affetto_server.runtime.catalogue import Voices
 
 TritonPythonModel = Voices

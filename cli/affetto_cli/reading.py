@@ -1,0 +1,36 @@
+"""`affetto read`."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+from affetto_cli.inputs import read_lexicon, typed_text
+from affetto_spec.errors import InvalidArgumentError
+
+
+def read(arguments: Namespace) -> None:
+    """Show how text will be read, with no server."""
+    from affetto_frontend.text.lexicon import Lexicon
+    from affetto_frontend.text.preview import preview
+    from affetto_models.catalogue import default_inventory
+
+    inventory = default_inventory()
+    lexicon = Lexicon(read_lexicon(arguments.lexicon) if arguments.lexicon else {})
+    whole = "".join(typed_text(arguments.text))
+    lines = whole.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+    for text in lines if arguments.lines else [whole]:
+        result: dict[str, Any]
+        try:
+            voice = inventory["espeak_voice"], inventory["phoneme_ids"]
+            result = {"sentences": list(preview(text, *voice, lexicon))}
+        except InvalidArgumentError as error:
+            if not arguments.lines:
+                raise
+            result = {"error": str(error)}
+        print(json.dumps(result, ensure_ascii=False) if arguments.json else _shown(result))
+
+
+def _shown(result: dict[str, Any]) -> str:
+    if "error" in result:
+        return f"error: {result['error']}"
+    return "\n".join(f"{s['words']}\n    {s['phonemes']}" for s in result["sentences"])

@@ -1,0 +1,139 @@
+"""A command calls the server at `--url`, or else starts a private one."""
+
+import json
+import os
+import shutil
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from affetto_spec.capabilities import Task, candidates
+from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.files import read_text
+from affetto_spec.limits import BLS_THREADS
+from affetto_spec.manifest import Manifest
+from affetto_spec.pipelines import PIPELINES
+
+if TYPE_CHECKING:
+    from affetto_export.sizing import Sizing
+
+TOKEN_VARIABLE = "AFFETTO_TOKEN"
+
+
+@dataclass(frozen=True)
+class Target:
+    connection: dict[str, Any]
+    """These are the arguments of either client."""
+    pid: int | None = None
+    run: Path | None = None
+    """A private server has a process and a run folder."""
+
+
+def fill_repository(
+    folder: Path,
+    models: Sequence[str] | None,
+    checkpoints: Sequence[Path],
+    exported: Path | None = None,
+    lexicon: Path | None = None,
+) -> None:
+    from affetto_export.cache import export_all
+    from affetto_export.repository import fill
+    from affetto_frontend.text.lexicon import SERVER_LEXICON, read_lexicon_file
+
+    if lexicon:
+        (folder / SERVER_LEXICON).write_text(json.dumps(read_lexicon_file(lexicon)))
+    if not exported:
+        fill(folder, export_all(models, checkpoints), link=True)
+    elif any(exported.glob("*/config.pbtxt")):
+        shutil.copytree(exported, folder, dirs_exist_ok=True)
+    else:
+        raise InvalidArgumentError(f"{exported} is not a model repository")
+
+
+@contextmanager
+def scratch_repository(
+    models: Sequence[str] | None, checkpoints: Sequence[Path], exported: Path | None = None
+) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="affetto-") as folder:
+        fill_repository(Path(folder), models, checkpoints, exported)
+        yield Path(folder)
+
+
+def token_of(arguments: Namespace) -> str | None:
+    if arguments.token_file:
+        return read_text(arguments.token_file).strip()
+    return os.environ.get(TOKEN_VARIABLE, "").strip() or None
+
+
+def connection_to(arguments: Namespace) -> dict[str, Any]:
+    from affetto_client import Tls
+
+    tls = Tls(arguments.tls_ca) if arguments.tls or arguments.tls_ca else None
+    return {"url": arguments.url, "token": token_of(arguments), "tls": tls}
+
+
+@contextmanager
+def private_server(
+    models: Sequence[str] | None,
+    checkpoints: Sequence[Path],
+    exported: Path | None = None,
+    sizing: "Sizing | None" = None,
+    ceiling: bool = False,
+) -> Iterator[Target]:
+    """With no `sizing` it is as small as the configs have it, and so starts soonest."""
+    from affetto_server.launch.launcher import running_server
+
+    with scratch_repository(models, checkpoints, exported) as folder:
+        if ceiling:
+            from affetto_export.ceiling import empty_stages
+
+            empty_stages(folder)
+        threads = sizing.apply(folder) if sizing else BLS_THREADS[0]
+        with running_server(folder, bls_threads=threads) as server:
+            yield Target({"url": server.url}, server.process.pid, server.run)
+
+
+def chosen_server(
+    arguments: Namespace,
+    models: Sequence[str] | None,
+    sizing: "Sizing | None" = None,
+    ceiling: bool = False,
+) -> AbstractContextManager[Target]:
+    if arguments.url is not None:
+        return nullcontext(Target(connection_to(arguments)))
+    if arguments.tls or arguments.tls_ca or arguments.token_file:
+        raise InvalidArgumentError("--tls, --tls-ca and --token-file are for a server at --url")
+    return private_server(models, arguments.checkpoint, None, sizing, ceiling)
+
+
+def models_to_start(
+    arguments: Namespace, task: Task, requests: Sequence[Mapping[str, Any]]
+) -> list[str]:
+    """Return the pipelines that a private server needs, from which `model_for` will then pick.
+
+    Only a model's export tells its voices, so candidates are exported until one has them.
+    """
+    from affetto_client.choosing import needs
+
+    if arguments.url is not None or arguments.model:
+        return [arguments.model]
+    from affetto_export.cache import export_all
+    from affetto_models.catalogue import read_header
+
+    declared = {name: pipeline.capabilities for name, pipeline in PIPELINES.items()}
+    given = {read_header(path).model: path for path in arguments.checkpoint}
+    wanted = {name for name in given if name in PIPELINES and PIPELINES[name].task == task}
+    for inputs, voices in {(frozenset(i), frozenset(v)) for i, v in map(needs, requests)}:
+        names = candidates(declared, task, inputs)
+        for name in names:
+            used = (name, *PIPELINES[name].shared, *PIPELINES[name].embedded)
+            export, *_ = export_all([name], [given[model] for model in used if model in given])
+            if voices <= Manifest.read(export).voices.keys():
+                names = [name]
+                break
+        wanted.update(names)
+    return [name for name in PIPELINES if name in wanted]

@@ -1,0 +1,1 @@
+"""The text and audio front ends, which training and serving share."""

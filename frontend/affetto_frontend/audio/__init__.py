@@ -1,0 +1,1 @@
+"""Reading recordings, and finding their speech and pitch."""

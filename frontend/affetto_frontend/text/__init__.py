@@ -1,0 +1,1 @@
+"""Turning what a caller wrote into phonemes. `reader` is the way in."""

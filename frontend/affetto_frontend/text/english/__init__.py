@@ -1,0 +1,1 @@
+"""Expanding English written forms into words."""

@@ -1,0 +1,27 @@
+"""A preview shows a person the words and phonemes that a text becomes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from affetto_client.incremental import Splitter
+from affetto_frontend.text.lexicon import Lexicon
+from affetto_frontend.text.phonemizer import Phonemizer
+from affetto_frontend.text.reader import Script, nothing_to_say
+from affetto_frontend.text.symbols import Alphabet
+from affetto_spec.limits import MAX_TEXT_CHARACTERS
+
+
+def preview(
+    text: str, espeak_voice: str, phoneme_ids: Mapping[str, Sequence[int]], lexicon: Lexicon
+) -> Iterator[dict[str, str]]:
+    """Yield each sentence. A text that is too long for one request is read in parts."""
+    alphabet, splitter = Alphabet(espeak_voice, phoneme_ids), Splitter()
+    phonemizer, long, spoke = Phonemizer(alphabet), len(text) > MAX_TEXT_CHARACTERS, False
+    parts = [part.text for part in (*splitter.push(text), *splitter.flush())] if long else [text]
+    for part in parts:
+        for phrase in Script(part, alphabet.language, [lexicon], allow_empty=long).phrases:
+            phonemes = "".join(s for s in phonemizer.phonemes(phrase) if s in phoneme_ids)
+            if spoke_now := bool(phonemes.strip()):
+                yield {"words": " ".join(word.text for word in phrase.spoken), "phonemes": phonemes}
+            spoke |= spoke_now
+    if not spoke:
+        raise nothing_to_say(text)

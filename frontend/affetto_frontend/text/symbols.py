@@ -1,0 +1,48 @@
+"""The symbols of a voice, and IPA as users write it turned into those."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from affetto_spec.limits import MAX_TOKENS
+
+BLANK, START, END = "_", "^", "$"
+RISE = "\N{INVERTED QUESTION MARK}"
+"""This ends a question that asks for yes or no, in the voices that have it."""
+MARKS = f".,!?;:{RISE}"
+PRIMARY, SECONDARY = "ˈ", "ˌ"
+VOWELS = "aeiouyæɐɑɒɔəɚɛɜɝɪʊʌᵻ"
+
+# Dictionaries write some sounds in other ways than espeak-ng, which the voices learnt from.
+_SPELLINGS = str.maketrans(
+    {"g": "ɡ", "r": "ɹ", "'": PRIMARY, ":": "ː", "ʤ": "dʒ", "ʧ": "tʃ", "ɝ": "ɜː", "ɫ": "l"}
+    | dict.fromkeys("./[]\u0361\u035c\u032f\u032c\u02b0", "")
+)
+_STRESS_BEFORE_ONSET = re.compile(f"([{PRIMARY}{SECONDARY}])([^ {VOWELS}]{{1,4}})")
+_BRITISH = [
+    (f"ɑː(?!ɹ(?![{PRIMARY}{SECONDARY}{VOWELS}]))", "ɒ"),
+    (f"([ɪɛʊ])ɹ(?![{PRIMARY}{SECONDARY}{VOWELS}])", r"\1ə"),
+    (f"ɹ(?![{PRIMARY}{SECONDARY}{VOWELS}])", ""),
+    (f"ɚ(?=[{PRIMARY}{SECONDARY}{VOWELS}])", "əɹ"),
+    *(("ɚ", "ə"), ("oʊ", "əʊ"), ("æ", "a"), ("ɾ", "t"), ("ᵻ", "ɪ")),
+]
+
+
+class Alphabet(NamedTuple):
+    espeak_voice: str
+    phoneme_ids: Mapping[str, Sequence[int]]
+    max_tokens: int = MAX_TOKENS
+
+    @property
+    def language(self) -> str:
+        return self.espeak_voice.partition("-")[0]
+
+
+def as_espeak_writes(ipa: str, espeak_voice: str) -> str:
+    """espeak-ng puts a stress mark before the vowel, and not at the start of its syllable."""
+    phonemes = unicodedata.normalize("NFD", ipa).translate(_SPELLINGS).replace("ːː", "ː")
+    phonemes = _STRESS_BEFORE_ONSET.sub(r"\2\1", phonemes)
+    for american, british in _BRITISH if espeak_voice in ("en", "en-gb") else ():
+        phonemes = re.sub(american, british, phonemes)
+    return phonemes

@@ -1,0 +1,1 @@
+"""Each subpackage holds the networks of one pipeline."""

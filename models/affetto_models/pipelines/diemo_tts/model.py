@@ -1,0 +1,88 @@
+"""DiEmo-TTS as it is served: the student emotion encoder, and a dual-conditioning backbone."""
+
+import torch
+from torch import Tensor, nn
+
+from affetto_models.checkpoint import Storable
+from affetto_models.shared.fastspeech.backbone import Backbone
+from affetto_models.shared.fastspeech.blocks import Stack
+from affetto_models.shared.fastspeech.config import BackboneConfig, Sizes
+from affetto_spec.shared.mel import BANDS
+
+STYLE_TOKENS = 4
+DYNAMIC_RANGE = 7.0
+"""Of the log mel below a reference's level, about 60 dB."""
+
+
+class DualConditioning(nn.Module):
+    """One attention, with shared weights, over each kind of style; an MLP fuses the two."""
+
+    def __init__(self, sizes: Sizes) -> None:
+        super().__init__()
+        self.heads, inner = sizes.heads, sizes.width // 4
+        # Several tokens for each style, since attention over one key would ignore the query.
+        self.speaker_tokens = nn.Linear(sizes.width, STYLE_TOKENS * inner)
+        self.emotion_tokens = nn.Linear(sizes.emotion_width, STYLE_TOKENS * inner)
+        self.norm = nn.LayerNorm(sizes.width)
+        self.query = nn.Linear(sizes.width, inner)
+        self.key_value = nn.Linear(inner, 2 * inner)
+        self.mix, self.out = nn.Linear(2 * inner, sizes.width), nn.Linear(sizes.width, sizes.width)
+        for parameter in self.out.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, x: Tensor, speaker: Tensor, emotion: Tensor) -> Tensor:
+        """Both styles are `(batch, 1, their width)`."""
+        query = self._split(self.query(self.norm(x)))
+        attended = []
+        for tokens in (self.speaker_tokens(speaker), self.emotion_tokens(emotion)):
+            pair = self.key_value(tokens[:, 0].unflatten(1, (STYLE_TOKENS, -1)))
+            key, value = map(self._split, pair.chunk(2, dim=-1))
+            weights = (query @ key.mT * key.shape[-1] ** -0.5).softmax(dim=-1)
+            attended.append((weights @ value).transpose(1, 2).flatten(2))
+        out: Tensor = self.out(self.mix(torch.cat(attended, dim=-1)).relu())
+        return out
+
+    def _split(self, x: Tensor) -> Tensor:
+        return torch.unflatten(x, 2, (self.heads, -1)).transpose(1, 2)
+
+
+class EmotionEncoder(nn.Module):
+    def __init__(self, sizes: Sizes) -> None:
+        super().__init__()
+        width = sizes.reference_width
+        self.pre = nn.Linear(BANDS, width)
+        self.stack = Stack(width, sizes.heads, sizes.reference)
+        self.pooled = nn.Linear(2 * width, 2 * width)
+        self.out = nn.Linear(2 * width, sizes.emotion_width)
+
+    def forward(self, mel: Tensor, mask: Tensor) -> Tensor:
+        """A log mel `(batch, frames, bands)` under `(batch, frames, 1)` to a unit vector.
+
+        The recording's gain makes no difference: it tells of the microphone, not the speaker.
+        """
+        share = mask / mask.sum(dim=1, keepdim=True).clamp(min=1)
+        level = (mel.exp() * share).sum(dim=1, keepdim=True).mean(dim=2, keepdim=True)
+        relative = (mel - (level + 1e-9).log()).clamp(min=-DYNAMIC_RANGE)
+        x = self.stack(self.pre(relative / 2 + 1), mask).float()
+        mean = (x * share).sum(dim=1, keepdim=True)
+        spread = (((x - mean).square() * share).sum(dim=1) + 1e-4).sqrt()
+        embedding = self.out(self.pooled(torch.cat([mean[:, 0], spread], dim=1)).relu())
+        return nn.functional.normalize(embedding.float(), dim=1)
+
+
+class DiemoTts(Storable[BackboneConfig]):
+    name, config_type = "diemo_tts", BackboneConfig
+    emotion_prototypes: Tensor
+
+    def __init__(self, config: BackboneConfig) -> None:
+        super().__init__(config)
+        sizes = config.sizes
+        self.emotion_encoder = EmotionEncoder(sizes)
+        self.backbone = Backbone(config, lambda: DualConditioning(sizes))
+        # The mean embedding of each named emotion, for requests that bring no recording.
+        shape = len(config.inventory.emotions), sizes.emotion_width
+        self.register_buffer("emotion_prototypes", torch.zeros(shape))
+
+    def condition(self, embedding: Tensor) -> Tensor:
+        """E_emo `(batch, emotion_width)` as the backbone takes it."""
+        return (embedding - self.emotion_prototypes[0])[:, None]

@@ -1,0 +1,55 @@
+"""Self-supervised speech features from a hub model shaped like wav2vec 2.0 or HuBERT."""
+
+import math
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn.functional import layer_norm, pad
+
+from affetto_models.pipelines.diff_emotion_vc.config import HubConfig
+from affetto_spec.errors import InvalidArgumentError
+
+STRIDE_SAMPLES, FIELD_SAMPLES = 320, 400
+REVISIONS = {HubConfig().model: "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"}
+"""The bundled weights were trained on this commit's features. Other models are taken as given."""
+
+
+def _config(model: str) -> Any:
+    return transformers.AutoConfig.from_pretrained(model, revision=REVISIONS.get(model, "main"))
+
+
+def hub_width(model: str) -> int:
+    config = _config(model)
+    if math.prod(getattr(config, "conv_stride", ())) != STRIDE_SAMPLES:
+        raise InvalidArgumentError(f"{model} is not shaped like wav2vec 2.0 or HuBERT")
+    return int(config.hidden_size)
+
+
+class HubFeatures(nn.Module):
+    def __init__(self, config: HubConfig) -> None:
+        super().__init__()
+        self._layers = config.content_layer, config.emotion_layer
+        transformers.logging.set_verbosity_error()  # It would list every layer that is cut off.
+        transformers.logging.disable_progress_bar()
+        layers = _config(config.model).num_hidden_layers
+        if max(self._layers) > layers:
+            raise InvalidArgumentError(f"{config.model} has only {layers} layers")
+        self.model = transformers.AutoModel.from_pretrained(
+            config.model,
+            revision=REVISIONS.get(config.model, "main"),
+            num_hidden_layers=max(self._layers),
+            attn_implementation="eager",
+        )
+        self.requires_grad_(False).eval()
+
+    def forward(self, samples: Tensor) -> tuple[Tensor, Tensor]:
+        """`(batch, samples)` to content and emotion features `(batch, samples / 320, width)`."""
+        level = samples.square().mean(dim=1, keepdim=True)
+        margin = (FIELD_SAMPLES - STRIDE_SAMPLES) // 2
+        # A clamp, because the exporter drops the addition of so small a number.
+        wave = pad(samples * torch.rsqrt(level.clamp(min=1e-10)), (margin, margin))
+        hidden = self.model(wave, output_hidden_states=True).hidden_states
+        content, emotion = (layer_norm(hidden[i], hidden[i].shape[2:]) for i in self._layers)
+        return content, emotion

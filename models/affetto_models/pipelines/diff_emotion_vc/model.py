@@ -1,0 +1,115 @@
+"""DiffEmotionVC as it is served, after the hub model and Resemblyzer."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from affetto_models.checkpoint import Storable
+from affetto_models.pipelines.diff_emotion_vc.config import DiffEmotionConfig
+from affetto_models.pipelines.diff_emotion_vc.diffusion import Denoiser, Drafter
+from affetto_models.pipelines.diff_emotion_vc.encoders import (
+    ConditionEncoder,
+    EmotionEncoder,
+    SpeakerEncoder,
+    pool,
+)
+from affetto_models.shared.envelope import log_envelope, smoothing_matrix
+from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
+from affetto_models.shared.fastspeech.blocks import Stack
+from affetto_models.shared.fastspeech.config import StackConfig
+from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT, Prosody
+
+NUANCE = 0.2
+"""The share of a recording's own utterance token that is left beside its emotion's mean."""
+MAX_MISSED = 3.0
+MELODY_WIDTH = 48
+_MELODY = StackConfig(filters=MELODY_WIDTH, kernel=3, dilations=(2, 6), attention_reach=0)
+
+
+class Melody(nn.Module):
+    """The vocoder needs a pitch, which the paper's does not: the source's, reshaped."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.height = nn.Linear(width, 1)
+        self.emotion_in, self.contour_in = (
+            nn.Linear(width, MELODY_WIDTH),
+            nn.Linear(1, MELODY_WIDTH),
+        )
+        self.stack, self.out = Stack(MELODY_WIDTH, 1, _MELODY), nn.Linear(MELODY_WIDTH, 2)
+        for parameter in self.out.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, contour: Tensor, emotion: Tensor, mask: Tensor) -> Tensor:
+        """Log F0 `(batch, frames)` around 0, for the utterance's token `(batch, 1, width)`."""
+        x = self.contour_in(contour[..., None] / PITCH_UNIT) + self.emotion_in(emotion)
+        scale, bend = self.out(self.stack(x, mask)).float().tanh().unbind(dim=2)
+        reshaped: Tensor = contour * (1 + 0.7 * scale) + bend * PITCH_UNIT / 2
+        return reshaped
+
+
+class DiffEmotionVc(Storable[DiffEmotionConfig]):
+    name, config_type = "diff_emotion_vc", DiffEmotionConfig
+    to_frames: Tensor
+    smoothing: Tensor
+    emotion_prototypes: Tensor
+    manners: Tensor
+    probe: Tensor
+    probe_bias: Tensor
+
+    def __init__(self, config: DiffEmotionConfig) -> None:
+        super().__init__(config)
+        width = config.sizes.width
+        self.content_encoder = nn.Linear(config.hub.width, width)
+        self.speaker_encoder = SpeakerEncoder(width)
+        self.emotion_encoder = EmotionEncoder(config)
+        self.condition_encoder = ConditionEncoder(width)
+        self.style_in = nn.Linear(2 * width, width)
+        self.melody = Melody(width)
+        self.drafter, self.denoiser = Drafter(config.sizes), Denoiser(config.sizes)
+        centres = (np.arange(FRAMES_PER_UNIT) + 0.5) * STEPS_PER_UNIT / FRAMES_PER_UNIT - 0.5
+        weights = [np.interp(centres, range(STEPS_PER_UNIT), row) for row in np.eye(STEPS_PER_UNIT)]
+        self.register_buffer("to_frames", torch.tensor(np.stack(weights, 1)).float(), False)
+        self.register_buffer("smoothing", smoothing_matrix(), persistent=False)
+        # Of each named emotion: its mean utterance token, all but the height of its `prosody`,
+        # and how to tell it from both hub layers.
+        emotions = len(config.emotions)
+        self.register_buffer("emotion_prototypes", torch.zeros(emotions, width))
+        self.register_buffer("manners", torch.zeros(emotions, len(Prosody._fields) - 1))
+        self.register_buffer("probe", torch.zeros(4 * config.hub.width, emotions))
+        self.register_buffer("probe_bias", torch.zeros(emotions))
+
+    def encode_emotion(
+        self, content: Tensor, features: Tensor, mask: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """A stranger's Z_emo, and `(batch, emotions)` of how likely each named emotion is.
+
+        The encoder leaves strangers between the emotions, and the decoder then acts none of them.
+        So the tokens move most of the way to the emotion that a linear probe hears.
+        """
+        tokens = self.emotion_encoder(features, mask)
+        _, utterance = pool(torch.cat([content, features], dim=2), mask)
+        shares = (utterance @ self.probe + self.probe_bias).softmax(dim=2)
+        pull = shares @ self.emotion_prototypes - tokens[:, :1]
+        return tokens + (1 - NUANCE) * pull, shares[:, 0]
+
+    def prosody(self, utterance: Tensor, shares: Tensor) -> Tensor:
+        """`(batch, fields)` of `Prosody`."""
+        height = self.melody.height(utterance) * PITCH_UNIT
+        return torch.cat([height, shares @ self.manners], dim=1)
+
+    def missed(self, source: Tensor, rebuilt: Tensor) -> Tensor:
+        """What the source's envelope has that its draft, in its own emotion and pitch, lacks.
+
+        Added to a draft in another emotion, this keeps the timbre and the words of a stranger.
+        """
+        with torch.autocast(source.device.type, enabled=False):
+            real, drafted = (log_envelope(mel, self.smoothing) for mel in (source, rebuilt))
+        return (real - drafted).clamp(-MAX_MISSED, MAX_MISSED)
+
+    def fuse(self, content: Tensor, emotion: Tensor, lengths: Tensor, voice: Tensor) -> Tensor:
+        """From Z_cont, Z_emo and Z_spk to the drafter's input, at the mel's frame rate."""
+        fused = self.condition_encoder(content, emotion, lengths, voice)
+        fused = fused + self.style_in(torch.cat([emotion[:, :1], voice[:, :1]], dim=2))
+        frames: Tensor = self.to_frames @ fused.unflatten(1, (-1, STEPS_PER_UNIT))
+        return frames.flatten(1, 2)

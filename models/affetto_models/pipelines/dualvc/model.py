@@ -1,0 +1,95 @@
+"""DualVC as it is served: samples in, and the target voice's mel and pitch out."""
+
+import math
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from affetto_models.checkpoint import Storable
+from affetto_models.pipelines.dualvc import recogniser
+from affetto_models.pipelines.dualvc.config import DualVcConfig
+from affetto_models.pipelines.dualvc.decoder import Decoder
+from affetto_models.pipelines.dualvc.detail import Detail
+from affetto_models.pipelines.dualvc.encoder import Cbhg
+from affetto_models.shared import pitch
+from affetto_models.shared.streaming import Carry, Memory, Slot, frame_by_frame
+from affetto_spec.pipelines.dualvc import AHEAD_SAMPLES, Mode
+from affetto_spec.shared.mel import HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ, SAMPLE_RATE, SILENT_MEL
+
+# A band's level, 80 and 70 dB under full scale, between which the output fades in.
+GATE_CLOSED, GATE_OPEN = math.log(1e-4), math.log(3e-4)
+PITCH_STATE = 4
+GATE_FRAMES = 2 * AHEAD_SAMPLES // HOP_SAMPLES
+# The source's usual pitch is the mean over about this many voiced frames, ten seconds' worth.
+PITCH_MEMORY_FRAMES = 600
+MIN_PITCH_RATIO, MAX_PITCH_RATIO = 0.6, 2.0
+# A voice that was recorded reading evenly is less itself at a livelier speaker's extremes.
+CONTOUR_KEPT = 0.6
+
+
+class DualVc(Storable[DualVcConfig]):
+    name, config_type = "dualvc", DualVcConfig
+    mean_f0_hz: Tensor
+
+    def __init__(self, config: DualVcConfig) -> None:
+        super().__init__(config)
+        self.tracker = pitch.PitchTracker()
+        self.recogniser = recogniser.Recogniser(config.sizes)
+        self.encoder = Cbhg(config.sizes)
+        self.decoder = Decoder(config.sizes, len(config.voices))
+        self.detail = Detail()
+        self.register_buffer("mean_f0_hz", torch.full((len(config.voices),), 170.0))
+
+    def lag_frames(self, mode: Mode) -> int:
+        return self.encoder.lag[mode] + self.decoder.lag[mode]
+
+    def forward(
+        self, hops: Tensor, voice: Tensor, mode: Mode, memory: Memory
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """`(batch, frames, hop)` of samples to as many frames of mel, F0 and phase.
+
+        A frame is centred `AHEAD_SAMPLES`, and `lag_frames` more, before the end of its hop.
+        """
+        lag, slot = self.lag_frames(mode), partial(memory.of, self)
+        windows = slot("samples").taps(hops, pitch.WINDOW_HOPS)
+        short = windows[..., -recogniser.WINDOW_HOPS * HOP_SAMPLES :]
+        heard = self.recogniser.log_mel(self.recogniser.magnitudes(short))
+        loudest = (heard.amax(dim=2, keepdim=True) - GATE_CLOSED) / (GATE_OPEN - GATE_CLOSED)
+        gate = slot("gate").taps(loudest.clamp(0.0, 1.0), GATE_FRAMES).amax(dim=2, keepdim=True)
+        source = slot("source").delay(torch.cat([*self.tracker(windows, memory), gate], dim=2), lag)
+        f0_hz, phase, ratio = self._follow(source, voice, slot("pitch")).unbind(dim=2)
+
+        x = self.encoder.convolve(self.recogniser(heard, memory), mode, memory)
+        x = self.decoder.convolve(self.encoder(x, memory), voice, mode, memory)
+        mel = self.decoder.autoregression(*self.decoder(x, f0_hz), memory)
+        aligned = slot("source_mel").delay(
+            heard, AHEAD_SAMPLES // HOP_SAMPLES - recogniser.WINDOW_HOPS // 2 + lag
+        )
+        mel = self.detail(mel, aligned, ratio[..., None], memory)
+        return SILENT_MEL + (mel - SILENT_MEL) * source[..., 2:], f0_hz, phase
+
+    def _follow(self, source: Tensor, voice: Tensor, slot: Slot) -> Tensor:
+        """The source's contour, moved from its mean so far to the voice's; its phase; the move."""
+        target = self.mean_f0_hz.index_select(0, voice)[:, None]
+
+        def step(carry: Carry, frame: Tensor) -> tuple[Carry, Tensor]:
+            mean, count, held, cycles = carry
+            hz, voiced = frame[:, :1], frame[:, 1:2] * frame[:, 2:]
+            weight = voiced * voiced * voiced * voiced
+            count = count + weight * (1 - count / PITCH_MEMORY_FRAMES)
+            mean = mean + (hz - mean) * weight / count.clamp(min=1e-12)
+            ratio = (hz / (mean + 1e-3)).clamp(MIN_PITCH_RATIO, MAX_PITCH_RATIO)
+            # Through unvoiced frames the pitch stays where it was.
+            held = held + (ratio - 1 - held) * (1.5 * voiced - 0.2).clamp(0.0, 1.0)
+            f0_hz = ((1 + CONTOUR_KEPT * held) * target).clamp(MIN_F0_HZ, MAX_F0_HZ)
+            half = f0_hz * (HOP_SAMPLES / SAMPLE_RATE / 2)
+            phase = cycles + half
+            cycles = phase + half
+            return (mean, count, held, cycles - cycles.floor()), torch.cat(
+                [f0_hz, phase, target / mean.clamp(min=MIN_F0_HZ)], dim=1
+            )
+
+        carry, out = frame_by_frame(step, slot.recall(source, PITCH_STATE).split(1, dim=1), source)
+        slot.keep(torch.cat(carry, dim=1))
+        return out

@@ -1,0 +1,1 @@
+"""What the launcher and Triton's processes share while a server runs."""

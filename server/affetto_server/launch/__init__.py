@@ -1,0 +1,1 @@
+"""Starting, watching and stopping Triton. This runs in the `affetto` process."""

@@ -1,1 +1,0 @@
-"""From what a caller wrote to the words that a person would say."""

@@ -1,0 +1,1 @@
+"""The Python models and the ONNX backend. They run only inside Triton's processes."""

@@ -1,0 +1,57 @@
+"""What an export tells the server about a model."""
+
+import importlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from affetto_spec.files import replacing
+from affetto_spec.pipelines import PIPELINES
+from affetto_spec.stages import Stage
+
+Target = Literal["onnx", "onnx-native", "tensorrt"]
+"""What serves them: the wheel's Triton with our backend, or NVIDIA's with one of its own."""
+
+MANIFEST = "manifest.json"
+
+
+def inner_name(model: str, generation: int) -> str:
+    """New weights load beside the old under new names, so that no request meets some of each."""
+    return f"{model}_g{generation}" if generation else model
+
+
+@dataclass(frozen=True)
+class Manifest:
+    pipeline: str
+    sample_rate: int
+    hop_samples: int
+    """Of the vocoder. In a repository, a speech pipeline has the rate of its vocoder too."""
+    geometry: dict[str, int] = field(default_factory=dict)
+    """The sizes from which the pipeline's module in this package works out its stages."""
+    voices: dict[str, int] = field(default_factory=dict)
+    """Each voice's speaker number. The first is the default."""
+    pitches_hz: dict[str, float] = field(default_factory=dict)
+    """A pipeline whose pitch SSML can set gives the usual F0 of each voice."""
+    emotions: list[str] = field(default_factory=list)
+    """Neutral is first."""
+    emotion_vectors: list[list[float]] = field(default_factory=list)
+    espeak_voice: str = ""
+    phoneme_ids: dict[str, list[int]] = field(default_factory=dict)
+    weights: str = ""
+    """This joins the start of each checkpoint's SHA-256 with `+`, the model's own first."""
+    generation: int = 0
+    """How often the server has loaded new weights; see `inner_name`."""
+
+    def stages(self) -> tuple[Stage, ...]:
+        group = "pipelines" if self.pipeline in PIPELINES else "shared"
+        module = importlib.import_module(f"affetto_spec.{group}.{self.pipeline}")
+        return tuple(module.stages(module.Geometry(**self.geometry)))
+
+    def write(self, folder: Path) -> None:
+        with replacing(folder / MANIFEST) as scratch:
+            scratch.write_text(json.dumps(asdict(self)))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        return cls(**json.loads((folder / MANIFEST).read_text()))

@@ -1,0 +1,41 @@
+"""The weights that were released in checkpoint format 1 still open and speak."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from helpers import SENTENCE
+from safetensors import safe_open
+
+from affetto_cli.targets import private_server
+from affetto_client import Client
+from affetto_models.pipelines.diemo_tts.model import DiemoTts
+
+RELEASE = "2fd76ab"
+
+
+def released(model, folder):
+    name = f"{RELEASE}:models/affetto_models/weights/{model}.safetensors"
+    done = subprocess.run(["git", "show", name], cwd=Path(__file__).parent, capture_output=True)
+    if done.returncode:
+        pytest.skip(f"this checkout lacks the commit {RELEASE}")
+    (path := folder / f"{model}.safetensors").write_bytes(done.stdout)
+    with safe_open(path, "numpy") as file:
+        assert json.loads(file.metadata()["affetto"])["format"] == 1
+    return path
+
+
+def test_format_1_opens_and_speaks(server, judges, tmp_path):
+    voices, vocoder, other = (released(m, tmp_path) for m in ("emoq_tts", "hifigan", "diemo_tts"))
+    assert list(DiemoTts.load(other).config.inventory.voices) == ["bdl", "slt", "kathleen"]
+    text = f"{SENTENCE} Did you see it?"
+    for checkpoints, rate in (([voices, vocoder], 16000), ([voices], 24000)):
+        with (
+            private_server(["emoq_tts"], checkpoints) as target,
+            Client(**target.connection) as old,
+        ):
+            assert old.voices()["models"]["emoq_tts"]["sample_rate"] == rate
+            audio = old.synthesize(text, model="emoq_tts", voice="slt", seed=0)
+        assert audio.sample_rate == rate
+        assert judges.wer_percent([text], [audio]) < 20

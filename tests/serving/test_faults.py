@@ -1,0 +1,233 @@
+"""Overload, dead processes, new weights and stopping, each under load on a server of its own."""
+
+import gc
+import shutil
+import signal
+import subprocess
+import threading
+import urllib.error
+import weakref
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import onnx
+import psutil
+import pytest
+from helpers import SENTENCE, affetto, free_ports, get, metric, serving, wait_for
+
+from affetto_client import AffettoError, Audio, Client, UnavailableError
+from affetto_server.runtime import housekeeping
+from affetto_server.runtime.admission import Admission, RefusalError
+
+ROOT = Path(__file__).parents[2]
+ONE = "--models=emoq_tts"
+
+
+def speak(client, text=SENTENCE, **options):
+    return client.synthesize(text, **{"model": "emoq_tts", "seed": 0, "timeout_s": 60} | options)
+
+
+@contextmanager
+def load(url, **options):
+    """Four callers. Yields what they get: each waveform's rounded level, or an error's status."""
+    outcomes, stop = Counter(), threading.Event()
+
+    def call():
+        while not stop.is_set():
+            try:
+                outcomes[round(float(speak(client).samples.std()), 4)] += 1
+            except AffettoError as error:
+                outcomes[error.status] += 1
+                stop.wait(0.1)
+
+    with Client(url, **options) as client, ThreadPoolExecutor() as pool:
+        callers = [pool.submit(call) for _ in range(4)]
+        try:
+            wait_for(lambda: outcomes.total() > 4)
+            yield outcomes
+        finally:
+            stop.set()
+        for caller in callers:
+            caller.result()
+
+
+def more(outcomes, key, count=4):
+    before = outcomes[key]
+    wait_for(lambda: outcomes[key] > before + count, 90)
+
+
+def is_ready(served):
+    with suppress(urllib.error.URLError):
+        return bool(get(f"http://127.0.0.1:{served.gateway_port}/ready"))
+    return False
+
+
+def processes(served):
+    found = {}
+    for process in psutil.Process(served.process.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            found[process] = " ".join(process.cmdline())
+    return found
+
+
+def test_admission_refuses_what_would_miss_its_deadline(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(
+        "affetto_server.runtime.admission.time", type("Clock", (), {"monotonic": lambda: now[0]})
+    )
+    admission = Admission("model", 3)
+    with admission.slot(10), admission.slot(10):
+        now[0] += 2  # So one unit of work, alone, takes 0.1 s.
+    with admission.slot(1000, deadline_s=1):
+        with pytest.raises(RefusalError, match="too busy"), admission.slot(10, deadline_s=3.9):
+            pass
+        with (
+            admission.slot(10, deadline_s=4.1),
+            admission.slot(1000),
+            pytest.raises(RefusalError, match="limit of 3"),
+            admission.slot(),
+        ):
+            pass
+
+
+def test_a_full_model_refuses_counts_it_and_recovers(server):
+    with serving(ONE, "--max-requests=2") as served, Client(served.url, retries=0) as client:
+        streams = [
+            client.stream(f"{SENTENCE} " * 150, model="emoq_tts", speed=0.5) for _ in range(2)
+        ]
+        for stream in streams:
+            next(stream)
+        with pytest.raises(UnavailableError, match="limit of 2"):
+            next(client.stream("Hello.", model="emoq_tts"))
+        assert metric(served.metrics_port, "affetto_requests_total", outcome="full") == 1
+        threading.Timer(0.3, streams[0].close).start()
+        with Client(served.url, retries=30) as patient:
+            assert Audio.join(patient.stream("Hello.", model="emoq_tts")).seconds > 0.2
+        streams[1].close()
+        wait_for(
+            lambda: metric(served.metrics_port, "affetto_requests_total", outcome="cancelled") == 2
+        )
+
+
+def test_a_dead_process_fails_its_requests_and_the_server_comes_back(server):
+    with serving(ONE) as served, load(served.url, retries=0) as outcomes:
+        (level,) = outcomes
+        for victim in (" hifigan_0_0", " emoq_tts_0_0", "bin/tritonserver"):
+            next(p for p, command in processes(served).items() if victim in command).kill()
+            wait_for(lambda: not is_ready(served))
+            wait_for(lambda: is_ready(served), 90)
+            more(outcomes, level)
+    assert outcomes["UNAVAILABLE"]
+    assert outcomes.keys() <= {level, "UNAVAILABLE", "INTERNAL"}
+
+
+def test_new_weights_load_under_traffic_and_broken_ones_do_not(server, tmp_path):
+    repository = tmp_path / "repository"
+    assert affetto("export", ONE, "-o", repository).returncode == 0
+    path, log = repository / "hifigan/1/model.onnx", tmp_path / "log"
+    model = onnx.load(path)
+    last = next(node for node in model.graph.node if "WAVE" in node.output)
+    last.output[0] = "louder"
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(0.5), "half"))
+    model.graph.node.append(onnx.helper.make_node("Mul", ["louder", "half"], ["WAVE"]))
+    with (
+        log.open("w") as file,
+        serving(f"--repository={repository}", stderr=file) as served,
+        load(served.url, retries=0) as outcomes,
+        Client(served.url) as client,
+    ):
+        (old,), count, before = outcomes, len(processes(served)), speak(client)
+        path.write_bytes(b"not a graph")
+        served.process.send_signal(signal.SIGUSR1)
+        wait_for(lambda: "were not loaded" in log.read_text(), 90)
+        more(outcomes, old)
+        assert is_ready(served)
+
+        onnx.save(model, path)
+        served.process.send_signal(signal.SIGUSR1)
+        more(outcomes, new := round(float(before.samples.std()) / 2, 4))
+        wait_for(lambda: len(processes(served)) == count, 60)
+        more(outcomes, new)
+    assert outcomes.keys() == {old, new}
+    assert "restarting" not in log.read_text()
+
+
+@pytest.mark.skipif(not shutil.which("haproxy"), reason="haproxy is not on the PATH")
+def test_stopping_one_of_two_replicas_loses_no_request(server, tmp_path):
+    (port,), shipped = free_ports(1), (ROOT / "deploy/kubernetes/haproxy.cfg").read_text()
+    subprocess.run(["haproxy", "-c", "-f", ROOT / "deploy/kubernetes/haproxy.cfg"], check=True)
+    with serving(ONE) as first, serving(ONE) as second:
+        lines = [line for line in shipped.splitlines() if "server-template" not in line]
+        lines += [
+            f"  server r{s.gateway_port} {s.url} port {s.gateway_port}" for s in (first, second)
+        ]
+        (config := tmp_path / "haproxy.cfg").write_text(
+            "\n".join([*lines, ""]).replace(":8001", f"127.0.0.1:{port}")
+        )
+        with subprocess.Popen(["haproxy", "-db", "-f", config]) as proxy:
+            try:
+                with Client(f"127.0.0.1:{port}") as client:
+                    wait_for(client.is_ready)
+                with load(f"127.0.0.1:{port}") as outcomes:
+                    wait_for(
+                        lambda: all(
+                            metric(s.metrics_port, "affetto_requests_total")
+                            for s in (first, second)
+                        )
+                    )
+                    first.process.terminate()
+                    assert first.process.wait(60) == 0
+                    more(outcomes, level := next(iter(outcomes)))
+            finally:
+                proxy.kill()
+    assert outcomes.keys() == {level}
+
+
+def test_sigterm_loses_no_accepted_request(server):
+    with (
+        serving(ONE) as served,
+        Client(served.url, retries=0) as client,
+        ThreadPoolExecutor(6) as pool,
+    ):
+        accepted = [pool.submit(speak, client, f"{SENTENCE} " * 30) for _ in range(6)]
+        wait_for(lambda: metric(served.metrics_port, "affetto_in_flight") == 6)
+        served.process.terminate()
+        wait_for(lambda: not is_ready(served))
+        with pytest.raises(UnavailableError):
+            wait_for(lambda: not speak(client))
+        assert all(future.result().seconds > 80 for future in accepted)
+        assert served.process.wait(60) == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "column"),
+    [
+        (["--model=emoq_tts", "--overload=2"], "outcomes"),
+        (["--model=diff_emotion_vc"], "real_time_factor"),
+        (["--soak"], "good: OK"),
+    ],
+    ids=str,
+)
+def test_the_other_benchmarks_run(server, options, column):
+    done = affetto("bench", *options, "--seconds=2", f"--url={server.url}")
+    assert done.returncode == 0, done.stderr
+    assert column in done.stdout
+    assert not any(word in done.stdout for word in ("WRONG_AUDIO", "INTERNAL"))
+
+
+def test_an_idle_front_frees_what_requests_left_in_cycles(monkeypatch):
+    monkeypatch.setattr(housekeeping, "EVERY_S", 0.01)
+    stop = housekeeping.keep_tidy()
+    gc.disable()
+    try:
+        cycle = Counter()
+        cycle["itself"], left = cycle, weakref.ref(cycle)
+        del cycle
+        wait_for(lambda: left() is None)
+    finally:
+        stop()
+        gc.enable()
+        gc.unfreeze()

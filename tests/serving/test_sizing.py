@@ -1,0 +1,87 @@
+"""A repository fitted to its machine, several fronts, and the server with empty graphs."""
+
+import json
+from contextlib import ExitStack
+
+import pytest
+from helpers import SENTENCE, affetto, serving
+
+from affetto_cli.targets import scratch_repository
+from affetto_client import Client, UnavailableError
+from affetto_export import sizing
+from affetto_export.configs import CONFIG, TENSORRT_CONFIG, read_config
+from affetto_export.sizing import Sizing
+
+
+def sized(*arguments, name=CONFIG, **options):
+    with scratch_repository(["emoq_tts", "dualvc"], []) as repository:
+        threads = Sizing(*arguments, **options).apply(repository)
+        paths = repository.glob(f"*/{name}")
+        return threads, {config.name: config for config in map(read_config, paths)}
+
+
+def limit(config):
+    return int(config.parameters["max_requests"].string_value)
+
+
+def instances(config):
+    return config.instance_group[0].count
+
+
+def test_limits_and_instances_follow_the_cores_and_the_target(server):
+    (_, two), (_, sixteen), (threads, gpu) = sized(2), sized(16), sized(16, target="tensorrt")
+    for name in ("emoq_tts", "emoq_tts_stream", "dualvc_stream"):
+        assert limit(gpu[name]) == 4 * limit(sixteen[name]) == 32 * limit(two[name])
+        assert instances(gpu[name]) > instances(sixteen[name]) > instances(two[name]) == 1
+    assert instances(sixteen["hifigan"]) == 16
+    assert threads == 128
+    slots = gpu["dualvc_step_streaming"].sequence_batching.oldest.max_candidate_sequences
+    assert slots >= limit(gpu["dualvc_stream"])
+    assert gpu["emoq_tts_stream"].parameters["window_frames"].string_value == "512"
+    assert limit(sized(16, max_requests=3)[1]["emoq_tts"]) == 3
+
+
+def test_cuda_graphs_are_captured_only_on_request(server):
+    for wanted in (False, True):
+        _, configs = sized(2, target="tensorrt", cuda_graphs=wanted, name=TENSORRT_CONFIG)
+        assert configs["hifigan"].optimization.cuda.graphs == wanted
+        assert not configs["dualvc_step_streaming"].optimization.cuda.graphs
+
+
+@pytest.mark.parametrize(
+    ("cpu", "memory", "cores"),
+    [("max 100000", "max", 12), ("250000 100000", "max", 3), ("max 100000", "5000000000", 4)],
+)
+def test_a_containers_quotas_bound_the_cores(monkeypatch, tmp_path, cpu, memory, cores):
+    (tmp_path / "cpu.max").write_text(cpu)
+    (tmp_path / "memory.max").write_text(memory)
+    monkeypatch.setattr(sizing, "CGROUP", tmp_path)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(12))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 1e12}))
+    assert sizing.usable_cores() == cores
+
+
+def test_two_fronts_keep_one_limit(server):
+    options = "--models=emoq_tts", "--fronts=2", "--max-requests=3"
+    with serving(*options) as served, Client(served.url, retries=0) as client, ExitStack() as stack:
+        for _ in range(3):
+            stream = client.stream(f"{SENTENCE} " * 150, model="emoq_tts", speed=0.5)
+            stack.callback(stream.close)
+            next(stream)
+        for _ in range(4):
+            with pytest.raises(UnavailableError, match="limit of 3"):
+                next(client.stream("Hello.", model="emoq_tts"))
+
+
+@pytest.mark.parametrize("model", ["emoq_tts", "dets"])
+def test_the_ceiling_runs_no_real_graph_and_uses_both_fronts(server, client, tmp_path, model):
+    options = "--ceiling", "--fronts=2", "--streams=4", "--seconds=1.5", f"--text={SENTENCE}"
+    done = affetto("bench", f"--model={model}", *options, "--json=out.json", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    report = json.loads((tmp_path / "out.json").read_text())
+    (row,) = report["rows"].values()
+    assert not row["errors"]
+    assert row["outside_graphs_percent"] > 50
+    assert {f"{model}_stream_0_0", f"{model}_stream_0_1"} <= report["cpu_percent_by_process"].keys()
+    real_s = client.synthesize(SENTENCE, model=model, seed=0).seconds
+    assert 0.7 * real_s < row["audio_s_per_request"] < 1.05 * real_s

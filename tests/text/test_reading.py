@@ -1,0 +1,273 @@
+"""Written forms, Markdown, SSML and timestamps."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+from helpers import SENTENCE, affetto, assert_same
+
+from affetto_client import Audio, InvalidArgumentError
+from affetto_frontend.text.script import read_script
+from affetto_spec.pipelines import SPEAKING
+from affetto_training.evaluation import prosody
+
+FORMS = {
+    "$7.4 million": "seven point four million dollars",
+    "€12.50": "twelve euros fifty cents",
+    "15\u201325°C": "fifteen to twenty five degrees Celsius",
+    "9:05 a.m. on 3/14/2027": "nine oh five A-M on March fourteenth twenty twenty seven",
+    "555-0142": "five five five, zero one four two",
+    "2.5 kg": "two point five kilograms",
+    "Dr. Lee": "Doctor Lee",
+    "ask Dr. Lee on Elm Dr. today": "ask Doctor Lee on Elm Drive today",
+    "£0.01 or 3,20 €": "one penny or three euros twenty cents",
+    "$5-10 million": "five to ten million dollars",
+    "-4 °F at 60 km/h": "minus four degrees Fahrenheit at sixty kilometers per hour",
+    "500-1000 people": "five hundred to one thousand people",
+    "1914-1918": "nineteen fourteen to nineteen eighteen",
+    "the 3rd of May 1999": "the third of May nineteen ninety nine",
+    "those 5 may go": "those five may go",
+    "2031-12-01 at 18:30": "December first twenty thirty one at eighteen thirty",
+    "(020) 555-0199": "zero two zero, five five five, zero one nine nine",
+    "1½ cups": "one and one half cups",
+    "221 Baker St. Then left": "two twenty one Baker Street. Then left",
+    "Mr. J. R. Smith Jr. came": "Mister J R Smith Junior came",
+    "ann_b@example.org": "ann underscore B at example dot org",
+    "see www.example.com/a-1.": "see W-W-W dot example dot com slash a dash one.",
+    "version 2.10.1": "version two point ten point one",
+    "a < b": "a less than b",
+    "<b>bold</b> <speaker>": "<b>bold</b> <speaker>",
+    "\u201cIT\u2019S US,\u201d HE SAID": '"it\'s us," he said',
+    "the FBI and NASA": "the FBI and NASA",
+    "\ufeff## Plan 🎉\r\n\r\n- **Buy** `milk`\r\n- Read [this](https://a.b/c_d)\r\n": (
+        "Plan. Buy milk. Read this."
+    ),
+    "| a | b |\n|---|:-:|\n| c | d |": "a, b. c, d",
+    "one line\nwrapped": "one line wrapped",
+    "```python\nsnake_case\n```": "snake case",
+    '<speak><sub alias="Web">W</sub> &amp; <say-as interpret-as="characters">a1</say-as></speak>': (
+        "Web & A one"
+    ),
+    '<speak><say-as interpret-as="date" format="dmy">3/4/2020</say-as></speak>': (
+        "the third of April twenty twenty"
+    ),
+    '<speak><s>One</s><s><say-as interpret-as="ordinal">2</say-as>!</s></speak>': "One. second!",
+}
+
+
+def said(text):
+    return " ".join(word.text for p in read_script(text, True).passages for word in p.spoken)
+
+
+def ssml(client, body, model="emoq_tts", **options):
+    return client.synthesize(f"<speak>{body}</speak>", model=model, seed=0, words=True, **options)
+
+
+def part(audio, word):
+    start, end = (round(audio.words[word][key] * audio.sample_rate) for key in ("start_s", "end_s"))
+    return Audio(audio.samples[start:end], audio.sample_rate)
+
+
+@pytest.mark.parametrize("written", FORMS, ids=lambda text: ascii(text)[:30])
+def test_written_forms_are_read_as_a_person_would(written):
+    assert said(written) == FORMS[written]
+
+
+def test_whisper_hears_the_written_forms(client, judges):
+    forms = list(FORMS)[:7]
+    clips = [client.synthesize(f"The answer was {form}, she said.", seed=0) for form in forms]
+    wanted = (
+        r"7\.4 million",
+        r"12\D+50",
+        r"15\D+25 ?(°|degrees)",
+        r"9\D?05.*March 14.*2027",
+        r"555\D*0\D?1\D?4\D?2",
+        r"2\.5 (kg|kilo)",
+        r"(Dr\.?|Doctor) L",
+    )
+    for pattern, heard in zip(wanted, judges.transcribe(clips), strict=True):
+        assert re.search(pattern, heard, re.IGNORECASE), heard
+
+
+def test_a_title_does_not_end_the_sentence(client):
+    titled, plain = (client.synthesize(f"Ask {t} Lee now.", seed=0) for t in ("Dr.", "Doctor"))
+    assert_same(titled.samples, plain.samples)
+
+
+@pytest.mark.parametrize("model", SPEAKING)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff# Café 🎉\r\n\r\nDr. Lee paid **$7.4 million** on 3/14/2027, out of the blue.",
+        '<speak>Wait<break time="1s"/> for <prosody rate="slow">R&amp;D</prosody>, née x.</speak>',
+        "and then we walked on " * 30,
+    ],
+    ids=["markdown", "ssml", "no punctuation"],
+)
+def test_timestamps_rise_cover_every_word_and_end_in_the_audio(client, model, text):
+    whole = client.synthesize(text, model=model, seed=0, words=True)
+    chunks = list(client.stream(text, model=model, seed=0, words=True))
+    assert Audio.join(chunks).words == whole.words
+    assert all(text[word["start"] : word["end"]] == word["text"] for word in whole.words)
+    written = [w for w in re.sub("<[^>]*>", " ", text).split() if any(map(str.isalnum, w))]
+    assert [word["text"] for word in whole.words] == written
+    times = [word[key] for word in whole.words for key in ("start_s", "end_s")]
+    assert times == sorted(times)
+    assert all(word["start_s"] < word["end_s"] for word in whole.words)
+    assert whole.seconds - 0.6 < times[-1] <= whole.seconds
+
+
+@pytest.mark.parametrize("model", ["dets", "emoq_tts"])
+def test_a_words_times_hold_that_word(client, judges, model):
+    audio = client.synthesize(
+        "We saw an enormous elephant yesterday.", model=model, seed=0, words=True
+    )
+    both = Audio.join([part(audio, 3), part(audio, 4)])
+    both = Audio(np.pad(both.samples, both.sample_rate // 4), both.sample_rate)
+    assert judges.transcribe([both])[0].lower().strip(" .") == "enormous elephant"
+
+
+@pytest.mark.parametrize("model", SPEAKING)
+def test_breaks_rate_and_volume(client, model):
+    plain = ssml(client, "We saw an enormous elephant.", model)
+    assert_same(
+        plain.samples,
+        client.synthesize("We saw an enormous elephant.", model=model, seed=0).samples,
+    )
+    slow, soft = (
+        ssml(client, f"We saw an <prosody {how}>enormous</prosody> elephant.", model)
+        for how in ('rate="50%"', 'volume="-12dB"')
+    )
+    assert part(slow, 3).seconds == pytest.approx(2 * part(plain, 3).seconds, rel=0.15)
+    assert part(slow, 4).seconds == pytest.approx(part(plain, 4).seconds, abs=0.05)
+    assert part(soft, 3).samples.std() == pytest.approx(part(plain, 3).samples.std() / 4, rel=0.2)
+    short, long = (
+        ssml(client, f'<break time="{t}"/>Go <break time="{t}"/> on<break time="{t}"/>.', model)
+        for t in ("100ms", "1.1s")
+    )
+    assert long.seconds - short.seconds == pytest.approx(3, abs=0.001)
+    loud = ssml(client, f'<prosody volume="+12dB">{SENTENCE}</prosody>', model)
+    assert 0.85 < np.abs(loud.samples).max() < 1
+
+
+def test_pitch_emotion_and_phonemes(client, judges):
+    def rise(tag, attributes, model):
+        plain, changed = (
+            ssml(client, f"Remember, {x}.", model)
+            for x in ("lemonade", f"<{tag} {attributes}>lemonade</{tag}>")
+        )
+        return [
+            prosody.against([part(changed, i)], [part(plain, i)]).pitch_semitones for i in (0, 1)
+        ]
+
+    assert rise("prosody", 'pitch="+4st"', "diemo_tts") == pytest.approx([0, 4], abs=0.8)
+    before, inside = rise("emotion", 'name="happy" intensity="1"', "emoq_tts")
+    assert inside > before + 1
+    audio = ssml(
+        client,
+        'I want a <phoneme ph="b\u0259\u02c8n\u00e6n\u0259">z</phoneme>, please.',
+        "dets",
+    )
+    assert "banana" in judges.transcribe([audio])[0]
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "cause"),
+    [
+        ("dets", '<speak><prosody pitch="high">a</prosody></speak>', "cannot honour SSML's pitch"),
+        ("dets", '<speak><emotion name="sad">a</emotion></speak>', "cannot honour SSML's emotion"),
+        ("diemo_tts", '<speak><emotion name="sad" intensity="1">a</emotion></speak>', "intensity"),
+        ("emoq_tts", '<speak><emotion name="smug">a</emotion></speak>', "'smug' is unknown"),
+        ("emoq_tts", '<speak><emotion intensity="1">a</emotion></speak>', "needs an emotion"),
+        ("dets", '<speak><audio src="a.wav"/>a</speak>', "<audio> is not one of"),
+        ("dets", '<speak><prosody contour="x">a</prosody></speak>', "cannot honour contour"),
+        ("dets", '<speak><prosody rate="10%">a</prosody></speak>', "rate comes to 0.1"),
+        ("dets", '<speak>a<break time="11s"/></speak>', "up to 10s"),
+        ("dets", "<speak>a" + '<break time="9s"/>' * 40 + "</speak>", "add up"),
+        ("dets", '<speak><phoneme ph="\u4f60">a</phoneme></speak>', "this voice lacks"),
+        ("dets", '<speak><say-as interpret-as="cardinal">x</say-as></speak>', "cannot be read"),
+        ("dets", '<!DOCTYPE speak [<!ENTITY a "b">]><speak>&a;</speak>', "DOCTYPE"),
+        ("dets", "<speak>&a;</speak>", "undefined entity"),
+        ("dets", "<speak>" + "<p>" * 3000, "nested"),
+        ("dets", '<speak><break time="1s"/></speak>', "empty"),
+        ("dets", "Say \u043f\u0440\u0438\u0432\u0435\u0442", "CYRILLIC"),
+    ],
+    ids=lambda value: ascii(value)[:40],
+)
+def test_what_cannot_be_honoured_is_named(client, model, text, cause):
+    with pytest.raises(InvalidArgumentError, match=cause):
+        client.synthesize(text, model=model)
+
+
+PIECES = [
+    *"0123456789 $€%.,:/-\u2013*_#|`[]()<>&\n'\"",
+    *"°\u00bd\u00b2\u0663\u0301\u200d\ufe0f\U0001f600\x00aAkm",
+    *("a.m.", "May ", "Dr. ", "th", "kg", "www.", "@", ".com", " to ", "9" * 20, "00", "Elm St"),
+]
+TAGS = [
+    *(("prosody", x) for x in ('rate="fast"', 'pitch="-9%"', 'volume="silent"', 'rate="-0"')),
+    *(("say-as", f'interpret-as="{x}"') for x in ("digits", "ordinal", "cardinal", "telephone")),
+    ("say-as", 'interpret-as="date" format="ymd"'),
+    *(
+        ("emotion", 'name="sad"'),
+        ("sub", 'alias="x y"'),
+        ("phoneme", 'ph="a"'),
+        ("break", ""),
+        ("s", ""),
+    ),
+]
+
+
+def arbitrary(generator):
+    def text():
+        pieces = generator.choices(PIECES, k=generator.randrange(10))
+        return "".join(pieces + [chr(generator.randrange(0xD800))] * (generator.random() < 0.1))
+
+    def element(depth):
+        name, attributes = generator.choice(TAGS)
+        inner = element(depth - 1) if depth else re.sub("[<&\x00]", "", text())
+        return f"<{name} {attributes}>{inner}</{name}>" + generator.choice(["", " a", ", b ", "."])
+
+    body = element(generator.randrange(2)) + element(0)
+    return generator.choice(
+        [text(), text() + text(), f"<speak>{body}</speak>", f"<speak>{body}"[:-3]]
+    )
+
+
+def test_arbitrary_text_is_read_or_refused_with_words_in_order():
+    generator, read = random.Random(0), 0
+    for _ in range(4000):
+        try:
+            script = read_script(text := arbitrary(generator), True)
+        except InvalidArgumentError:
+            continue
+        order = [word.word for passage in script.passages for word in passage.spoken]
+        assert order == sorted(order), text
+        read += 1
+    assert read > 2000
+
+
+def test_arbitrary_text_gets_audio_or_invalid_argument(client):
+    generator, spoken = random.Random(1), 0
+    for _ in range(150):
+        try:
+            audio = client.synthesize(
+                text := arbitrary(generator), model="emoq_tts", speed=1.5, words=True
+            )
+        except InvalidArgumentError:
+            continue
+        assert np.isfinite(audio.samples).all(), text
+        assert all(0 <= w["start_s"] <= w["end_s"] <= audio.seconds for w in audio.words), text
+        spoken += 1
+    assert spoken > 60
+
+
+def test_the_command_writes_subtitles(server, tmp_path):
+    for name in ("out.srt", "out.vtt"):
+        options = "-o", "out.wav", f"--subtitles={name}", f"--url={server.url}"
+        assert affetto("say", f"Is 1 <b> 2? {SENTENCE}", *options, cwd=tmp_path).returncode == 0
+    srt, vtt = ((tmp_path / name).read_text() for name in ("out.srt", "out.vtt"))
+    assert re.match(r"1\n00:00:00,\d{3} --> 00:00:0\d,\d{3}\nIs 1 <\u2060b> 2\?\n\n2\n", srt)
+    assert re.match(r"WEBVTT\n\n1\n00:00:00\.\d{3} --> \S+\nIs 1 &lt;b&gt; 2\?\n", vtt)
+    assert srt.endswith("saw it go.\n")
