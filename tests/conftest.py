@@ -4,13 +4,13 @@ import pytest
 from helpers import serving, wav_bytes
 
 from affetto_client import Client
-from affetto_training.evaluation.judges import Judges
+from affetto_spec.privacy import NO_TELEMETRY
 
 
 @pytest.fixture(scope="session")
-def server():
-    """The real Triton, with every bundled pipeline, and its gateway."""
-    with serving() as running:
+def server(tmp_path_factory):
+    """The real Triton, with every bundled pipeline, its gateway and Riva's API."""
+    with serving(log=tmp_path_factory.mktemp("server") / "log") as running:
         yield running
 
 
@@ -22,6 +22,8 @@ def client(server):
 
 @pytest.fixture(scope="session")
 def judges():
+    from affetto_training.evaluation.judges import Judges
+
     return Judges()
 
 
@@ -34,7 +36,7 @@ def recording(client):
 
 def pytest_configure():
     """Each worker has one core, on which a second PyTorch thread would only spin."""
-    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ.update(NO_TELEMETRY, OMP_NUM_THREADS="1")
 
 
 def pytest_collection_modifyitems(items):

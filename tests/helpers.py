@@ -1,4 +1,5 @@
 import io
+import json
 import os
 import re
 import socket
@@ -7,7 +8,7 @@ import sys
 import time
 import urllib.request
 import wave
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,23 +90,42 @@ class Served:
     http_port: int
     metrics_port: int
     gateway_port: int
+    riva_port: int
+    log: Path | None
+
+    @property
+    def gateway(self):
+        return f"http://127.0.0.1:{self.gateway_port}"
+
+    def logged(self, request_id):
+        """The log's lines for one request, once there are any."""
+
+        def lines():
+            own = f'"id": "{request_id}"'
+            return [json.loads(x) for x in self.log.read_text().splitlines() if own in x]
+
+        wait_for(lines)
+        return lines()
 
 
 @contextmanager
-def serving(*options, stderr=None, **variables):
+def serving(*options, log=None, command=AFFETTO, **variables):
     """`affetto serve` on free ports."""
-    ports = free_ports(3)
+    ports = free_ports(4)
     flags = [
         f"--{name}-port={port}"
-        for name, port in zip(("http", "metrics", "gateway"), ports, strict=True)
+        for name, port in zip(("http", "metrics", "gateway", "riva"), ports, strict=True)
     ]
-    command = [*AFFETTO, "serve", "--grpc-port=0", *flags, *map(str, options)]
+    command = [*command, "serve", "--grpc-port=0", *flags, *map(str, options)]
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
-    ) as process:
+    with (
+        log.open("w") if log else nullcontext() as stderr,
+        subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
+        ) as process,
+    ):
         try:
-            yield Served(process, process.stdout.readline().split()[-1], *ports)
+            yield Served(process, process.stdout.readline().split()[-1], *ports, log)
         finally:
             process.terminate()
             process.wait(90)

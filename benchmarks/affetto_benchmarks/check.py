@@ -32,7 +32,9 @@ ALTERNATING = (0, 0, 0, 1, 1, 1, 0, 1, 0, 2, 1, 2)
 """Runs of one request and then another, which is what shows up a stale buffer."""
 CALLERS, ROUNDS, CHUNK_SAMPLES = 6, 2, 2560
 TOLERANCE_DB = 0.7
-"""The mean difference of two log-mel spectra. Engines in fp16 round, so samples cannot be equal."""
+"""This is the mean difference of two log-mel spectra. Engines in fp16 round, so samples cannot be
+equal.
+"""
 QUIETEST = 1e-4
 
 Request = Callable[[Client], Audio]
@@ -101,7 +103,7 @@ def _row(verdicts: Sequence[Verdict]) -> dict[str, object]:
 
 
 def check(deployed: Client, reference: Client) -> dict[str, Any]:
-    """A row for each public model of `reference`, and for each way of calling it."""
+    """Return a row for each public model of `reference`, and for each way of calling it."""
     catalogue, rows = reference.voices(), {}
     for model in sorted(m for name in catalogue["models"] for m in PIPELINES[name].public_models):
         log.info("Checking %s", model)

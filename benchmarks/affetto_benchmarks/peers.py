@@ -22,7 +22,7 @@ class Arrangement:
 
 
 def arrangements() -> list[Arrangement]:
-    """The ways to spread a peer over the cores that this process may use."""
+    """Return the ways to spread a peer over the cores that this process may use."""
     cores = len(os.sched_getaffinity(0))
     even = [(cores // threads, threads) for threads in range(1, cores + 1) if cores % threads == 0]
     return [Arrangement(*pair) for pair in dict.fromkeys([*even, (cores, cores)])]
@@ -43,7 +43,7 @@ class Peer:
 
 
 def _piper(graph: str, threads: int) -> Sentences:
-    """With Piper's defaults, which scale each sentence to full level."""
+    """This uses Piper's defaults, which scale each sentence to full level."""
     voice, options = PiperVoice.load(graph), onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     voice.session = onnxruntime.InferenceSession(graph, options)
@@ -51,7 +51,7 @@ def _piper(graph: str, threads: int) -> Sentences:
 
 
 def _kokoro(voice: str, threads: int) -> Sentences:
-    """Its published fp32 graph, behind our own text front end."""
+    """This runs its published fp32 graph, behind our own text front end."""
     from affetto_training.teacher.kokoro import SAMPLE_RATE, Kokoro, phonemes_of
 
     model = Kokoro(threads)

@@ -75,6 +75,6 @@ def run_benchmark(
 
 
 def _best(rows: dict[Any, Measurement]) -> tuple[float, float]:
-    """The lowest median wait and the highest throughput, each from the row that does best."""
+    """Return the lowest median wait and the highest throughput, each from its best row."""
     served = [row for row in rows.values() if row.first_audio_s]
     return min(median(row.first_audio_s) for row in served), max(row.throughput for row in served)

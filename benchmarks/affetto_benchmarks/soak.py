@@ -1,4 +1,7 @@
-"""Every pipeline for a long time, with cancellations and bad requests mixed in, watching memory."""
+"""This calls every pipeline for a long time, while its memory is watched.
+
+Among the good calls are cancelled and bad ones, unread streams, large uploads and odd text.
+"""
 
 import asyncio
 import logging
@@ -20,7 +23,25 @@ from affetto_spec.pipelines import SPEAKING
 log = logging.getLogger(__name__)
 
 CALLERS, MEAN_PAUSE_S, WARM_UP_SHARE, SAMPLES = 4, 3.0, 0.25, 20
-KINDS = ("good", "good", "good", "cancelled", "bad")
+KINDS = (*["good"] * 6, "cancelled", "cancelled", "bad", "odd", "heavy")
+UNREAD_S, LARGE_UPLOAD_BYTES = 8.0, 100_000_000
+ODD_TEXTS = (
+    "a." * 150,
+    "777777 " * 1400,
+    "<speak><p>",
+    "\u202e\x00\ufeff",
+    "\U0001f600" * 40,
+    "$" * 9000,
+)
+
+
+async def _abandon(client: AsyncClient, model: str) -> None:
+    """Ask for minutes of audio, leave it unread for a while, and go away."""
+    async with aclosing(
+        client.stream(f"{SENTENCE} " * 80, model=model, output_rate=48_000)
+    ) as chunks:
+        await anext(chunks)
+        await asyncio.sleep(UNREAD_S)
 
 
 async def _call(
@@ -33,7 +54,15 @@ async def _call(
     options["voice"] = "nobody" if kind == "bad" else draw.choice(entry["voices"] or [None])
     options["emotion"] = draw.choice(entry["emotions"] or [None])
     options["timeout_s"] = 0.05 if kind == "cancelled" else 120
-    if model in SPEAKING:
+    if model in SPEAKING and kind == "odd":
+        await client.synthesize(draw.choice(ODD_TEXTS), **options)
+    elif model in SPEAKING and kind == "heavy":
+        await _abandon(client, model)
+    elif kind in ("odd", "heavy"):
+        # The large one is a recording with a trailer, which must be carried but is not decoded.
+        large = as_wav(speech(2)) + bytes(LARGE_UPLOAD_BYTES) if kind == "heavy" else None
+        await client.convert(large or draw.randbytes(50_000), **options)
+    elif model in SPEAKING:
         text = (
             " ".join(draw.choices(SENTENCE.split(), k=draw.randrange(1, 40)))
             + f" ${draw.random():.2f}"

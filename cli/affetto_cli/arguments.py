@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from affetto_cli import building, converting, measuring, reading, serving, speaking
+from affetto_cli import building, cloning, converting, measuring, reading, serving, speaking
 from affetto_spec.limits import MAX_REQUESTS, MAX_SPEED, MIN_SPEED
 from affetto_spec.pipelines import CONVERTING, MODELS, PIPELINES, SPEAKING
 
@@ -69,7 +69,7 @@ def parser() -> argparse.ArgumentParser:
 
     def command(run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
         sub = commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
-        sub.set_defaults(action=run)
+        sub.set_defaults(action=run, voice_folder=None)
         return sub
 
     def add_checkpoints(sub: argparse._ActionsContainer) -> None:
@@ -97,6 +97,11 @@ def parser() -> argparse.ArgumentParser:
 
     def add_models(sub: argparse.ArgumentParser) -> None:
         sub.add_argument("--models", type=_pipelines, metavar="A,B", help="default: all")
+
+    def add_voices(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument(
+            "--voices", dest="voice_folder", type=Path, metavar="FOLDER", help="of `affetto clone`"
+        )
 
     def add_lexicon(sub: argparse.ArgumentParser) -> None:
         sub.add_argument(
@@ -139,6 +144,7 @@ def parser() -> argparse.ArgumentParser:
         "--batch", type=Path, metavar="FILE", help="a table of text, output, voice and emotion"
     )
     add_lexicon(sub)
+    add_voices(sub)
     sub.add_argument("--model", choices=SPEAKING, help="default: the one that the options need")
     sub.add_argument("--voice", help="see `affetto voices`")
     sub.add_argument("--emotion", help="such as happy, angry or sad")
@@ -164,6 +170,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("-o", "--output", type=Path, required=True, help="- writes raw samples")
     sub.add_argument("--model", choices=CONVERTING, help="default: the one that the options need")
     sub.add_argument("--voice", help="see `affetto voices`")
+    add_voices(sub)
     sub.add_argument("--stream", action="store_true", help="convert as the audio arrives")
     sub.add_argument(
         "--rate", type=_count, help="of raw samples on standard input (default: 16000)"
@@ -177,7 +184,14 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--seed", type=int, help="the same seed gives the same audio")
     add_server_choice(sub)
 
+    sub = command(cloning.clone)
+    sub.add_argument("samples", type=Path, nargs="+", help="10 s to 10 minutes of audio in all")
+    sub.add_argument(
+        "-o", "--output", type=Path, required=True, help="such as voices/anna.safetensors"
+    )
+
     sub = command(speaking.voices)
+    add_voices(sub)
     sub.add_argument("--json", action="store_true", help="print the server's JSON")
     add_models(sub)
     add_server_choice(sub)
@@ -208,6 +222,7 @@ def parser() -> argparse.ArgumentParser:
         help="a name by which a gateway with no token is reached; may be repeated",
     )
     add_lexicon(sub)
+    add_voices(sub)
     sub.add_argument("--log-level", choices=("debug", "info", "warning", "error"), default="info")
     sub.add_argument("--otlp-url", type=_http_url, metavar="URL", help="send traces here")
     sub.add_argument(
@@ -313,6 +328,9 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "--figure", type=Path, metavar="PNG", help="draw pitch and energy by intensity"
     )
+    sub.add_argument(
+        "--clones", action="store_true", help="score voices cloned from the corpus's unseen readers"
+    )
     add_measuring(sub, MODELS)
 
     sub = command(measuring.bench)
@@ -328,6 +346,9 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--text", help="default: a sentence of 20 words")
     kind = sub.add_mutually_exclusive_group()
     kind.add_argument("--overload", type=_positive, metavar="X", help="send X times the capacity")
+    kind.add_argument(
+        "--neighbours", action="store_true", help="time a short text beside the slowest ones"
+    )
     kind.add_argument("--soak", action="store_true", help="call every model, and watch memory")
     kind.add_argument(
         "--whole", action="store_true", help="convert 6, 60 and 600 s, up to --seconds"
@@ -347,6 +368,7 @@ def parser() -> argparse.ArgumentParser:
     sub = command(measuring.check)
     sub.add_argument("--url", metavar="HOST:PORT", required=True, help="the deployment to test")
     sub.add_argument("--tls", action="store_true", help="it uses TLS")
+    add_voices(sub)
     add_credentials(sub)
     add_checkpoints(sub)
     sub.add_argument("--repository", type=Path, help="the export that it serves")

@@ -100,5 +100,7 @@ def _job(row: Row, folder: Path, options: dict[str, Any], arguments: Namespace) 
     output.parent.mkdir(parents=True, exist_ok=True)
     check_output(output)
     options |= {name: row[name].lower() for name in ("voice", "emotion") if name in row}
-    stamp = _digest([row["text"], options, arguments.model, arguments.checkpoint])
+    stamp = _digest(
+        [row["text"], options, arguments.model, arguments.checkpoint, arguments.voice_folder]
+    )
     return _Job(row.where, row["text"], options, output, stamp)

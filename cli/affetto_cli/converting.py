@@ -88,7 +88,7 @@ def _live(
 
 
 def _raw_samples() -> Iterator[bytes]:
-    """Whole 16-bit samples, as soon as they arrive."""
+    """Return whole 16-bit samples, as soon as they arrive."""
     pending = sys.stdin.buffer.read(len(SIGNATURES[0]))
     if pending in SIGNATURES:
         raise InvalidArgumentError(

@@ -1,6 +1,7 @@
 """`affetto bench`, `affetto check` and `affetto evaluate`."""
 
 import json
+import tempfile
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -21,6 +22,7 @@ BENCH_OPTIONS = {
     "speech": ("text", "piper", "kokoro", "streams", "plot", "unary", "ceiling"),
     "live": ("chunk_ms", "piper", "streams", "plot", "ceiling"),
     "overload": ("text",),
+    "neighbours": ("text",),
     "whole": (),
     "soak": (),
 }
@@ -29,8 +31,9 @@ BENCH_OPTIONS = {
 def _kind(arguments: Namespace) -> str:
     speaks = arguments.model in SPEAKING
     usual = "speech" if speaks else "live" if LIVE in PIPELINES[arguments.model].inputs else "whole"
-    kind = next((name for name in ("overload", "soak", "whole") if vars(arguments)[name]), usual)
-    if kind == ("whole" if speaks else "overload"):
+    named = "overload", "neighbours", "soak", "whole"
+    kind = next((name for name in named if vars(arguments)[name]), usual)
+    if kind in (("whole",) if speaks else ("overload", "neighbours")):
         raise InvalidArgumentError(f"{arguments.model} cannot honour --{kind}")
     for option in (option for options in BENCH_OPTIONS.values() for option in options):
         if vars(arguments)[option] is not None and option not in BENCH_OPTIONS[kind]:
@@ -40,7 +43,7 @@ def _kind(arguments: Namespace) -> str:
 
 def bench(arguments: Namespace) -> None:
     """Measure latency, throughput and memory under load."""
-    from affetto_benchmarks import live, overload, recordings, run, view
+    from affetto_benchmarks import live, neighbours, overload, recordings, run, view
     from affetto_benchmarks.cpu import CpuMeter
     from affetto_benchmarks.load import SENTENCE
     from affetto_export.sizing import Sizing, usable_cores
@@ -64,6 +67,8 @@ def bench(arguments: Namespace) -> None:
             report = live.run_live_benchmark(to, streams, seconds, chunk_s, seen, meter, peers)
         elif kind == "overload":
             report = overload.run_overload(to, model, text, arguments.overload, seconds, seen)
+        elif kind == "neighbours":
+            report = neighbours.run_neighbours(to, model, text, seconds)
         elif kind == "whole":
             report = recordings.run_recordings(to, model, pid, seconds)
         else:
@@ -90,7 +95,9 @@ def check(arguments: Namespace) -> None:
     with Client(**connection_to(arguments)) as deployed:
         models = list(deployed.voices()["models"])
         with (
-            private_server(models, arguments.checkpoint, arguments.repository) as target,
+            private_server(
+                models, arguments.checkpoint, arguments.repository, voices=arguments.voice_folder
+            ) as target,
             Client(**target.connection) as reference,
         ):
             report = check(deployed, reference)
@@ -108,6 +115,8 @@ def evaluate(arguments: Namespace) -> None:
 
     options = "corpus", "voices", "figure", "sentences", "samples", "piper", "kokoro"
     given = {name for name in options if vars(arguments)[name]}
+    if arguments.clones:
+        return _evaluate_clones(arguments, given)
     plan, peers = plan_for(arguments.model, given), _prepare(arguments)
     _check_outputs(arguments.figure)
     if arguments.samples:
@@ -124,7 +133,26 @@ def evaluate(arguments: Namespace) -> None:
         report["rows"][peer.name] = score_speech(
             peer.speak, sentences, judges, peer.name == "piper"
         )
-    _publish(report, arguments.json)
+    return _publish(report, arguments.json)
+
+
+def _evaluate_clones(arguments: Namespace, given: set[str]) -> None:
+    from affetto_client import Client
+    from affetto_training.evaluation.cloning import MODELS, CloningEvaluation
+    from affetto_training.evaluation.judges import Judges
+    from affetto_training.prompts import HELD_OUT, read_prompts
+
+    if given - {"sentences"} != {"corpus"} or len(arguments.corpus) > 1 or arguments.url:
+        raise InvalidArgumentError("--clones needs one --corpus, and starts its own server")
+    _check_outputs(arguments.json)
+    sentences = read_prompts(arguments.sentences or HELD_OUT)
+    with tempfile.TemporaryDirectory(prefix="affetto-") as folder:
+        evaluation = CloningEvaluation(arguments.corpus[0], Path(folder))
+        with (
+            private_server(MODELS, arguments.checkpoint, voices=Path(folder)) as target,
+            Client(**target.connection) as client,
+        ):
+            _publish(evaluation.report(client, sentences, Judges()), arguments.json)
 
 
 def _write_samples(

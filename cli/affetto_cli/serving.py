@@ -74,7 +74,7 @@ def serve(arguments: Namespace) -> None:
 
     def fill(folder: Path) -> int:
         weights = arguments.models, arguments.checkpoint, arguments.repository
-        fill_repository(folder, *weights, arguments.lexicon)
+        fill_repository(folder, *weights, arguments.lexicon, arguments.voice_folder)
         return sizing.apply(folder)
 
     def launch() -> AbstractContextManager["Server"]:

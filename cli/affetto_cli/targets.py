@@ -39,11 +39,14 @@ def fill_repository(
     checkpoints: Sequence[Path],
     exported: Path | None = None,
     lexicon: Path | None = None,
+    voices: Path | None = None,
 ) -> None:
     from affetto_export.cache import export_all
     from affetto_export.repository import fill
+    from affetto_frontend.audio.voices import add_to_repository, read_folder
     from affetto_frontend.text.lexicon import SERVER_LEXICON, read_lexicon_file
 
+    cloned = read_folder(voices) if voices else {}
     if lexicon:
         (folder / SERVER_LEXICON).write_text(json.dumps(read_lexicon_file(lexicon)))
     if not exported:
@@ -52,14 +55,19 @@ def fill_repository(
         shutil.copytree(exported, folder, dirs_exist_ok=True)
     else:
         raise InvalidArgumentError(f"{exported} is not a model repository")
+    if cloned:
+        add_to_repository(folder, cloned)
 
 
 @contextmanager
 def scratch_repository(
-    models: Sequence[str] | None, checkpoints: Sequence[Path], exported: Path | None = None
+    models: Sequence[str] | None,
+    checkpoints: Sequence[Path],
+    exported: Path | None = None,
+    voices: Path | None = None,
 ) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="affetto-") as folder:
-        fill_repository(Path(folder), models, checkpoints, exported)
+        fill_repository(Path(folder), models, checkpoints, exported, voices=voices)
         yield Path(folder)
 
 
@@ -83,11 +91,12 @@ def private_server(
     exported: Path | None = None,
     sizing: "Sizing | None" = None,
     ceiling: bool = False,
+    voices: Path | None = None,
 ) -> Iterator[Target]:
     """With no `sizing` it is as small as the configs have it, and so starts soonest."""
     from affetto_server.launch.launcher import running_server
 
-    with scratch_repository(models, checkpoints, exported) as folder:
+    with scratch_repository(models, checkpoints, exported, voices) as folder:
         if ceiling:
             from affetto_export.ceiling import empty_stages
 
@@ -104,10 +113,14 @@ def chosen_server(
     ceiling: bool = False,
 ) -> AbstractContextManager[Target]:
     if arguments.url is not None:
+        if arguments.voice_folder:
+            raise InvalidArgumentError("the server at --url has its own --voices; drop one of them")
         return nullcontext(Target(connection_to(arguments)))
     if arguments.tls or arguments.tls_ca or arguments.token_file:
         raise InvalidArgumentError("--tls, --tls-ca and --token-file are for a server at --url")
-    return private_server(models, arguments.checkpoint, None, sizing, ceiling)
+    return private_server(
+        models, arguments.checkpoint, None, sizing, ceiling, arguments.voice_folder
+    )
 
 
 def models_to_start(
@@ -122,8 +135,10 @@ def models_to_start(
     if arguments.url is not None or arguments.model:
         return [arguments.model]
     from affetto_export.cache import export_all
+    from affetto_frontend.audio.voices import read_folder, with_voices
     from affetto_models.catalogue import read_header
 
+    cloned = read_folder(arguments.voice_folder) if arguments.voice_folder else {}
     declared = {name: pipeline.capabilities for name, pipeline in PIPELINES.items()}
     given = {read_header(path).model: path for path in arguments.checkpoint}
     wanted = {name for name in given if name in PIPELINES and PIPELINES[name].task == task}
@@ -132,7 +147,7 @@ def models_to_start(
         for name in names:
             used = (name, *PIPELINES[name].shared, *PIPELINES[name].embedded)
             export, *_ = export_all([name], [given[model] for model in used if model in given])
-            if voices <= Manifest.read(export).voices.keys():
+            if voices <= with_voices(Manifest.read(export), cloned).voices.keys():
                 names = [name]
                 break
         wanted.update(names)

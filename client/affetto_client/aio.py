@@ -33,7 +33,7 @@ async def _until_end(
 
 
 class AsyncClient:
-    """`Client` for asyncio. Create it inside the event loop that uses it."""
+    """This is `Client` for asyncio. Create it inside the event loop that uses it."""
 
     def __init__(
         self,

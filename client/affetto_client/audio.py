@@ -21,7 +21,7 @@ from affetto_spec.wire import Word
 @dataclass(frozen=True, eq=False)
 class Audio:
     samples: NDArray[np.float32]
-    """Mono, from -1 to 1; empty if a `format` was asked for."""
+    """These are mono, from -1 to 1. There are none if a `format` was asked for."""
     sample_rate: int
     encoded: bytes = b""
     words: Sequence[Word] = ()

@@ -27,9 +27,9 @@ _OPTIONS = (
 @dataclass(frozen=True)
 class Tls:
     authority: Path | str | None = None
-    """A PEM file of the certificates to trust; by default, gRPC's own list."""
+    """This is a PEM file of the certificates to trust; by default, gRPC's own list."""
     server_name: str | None = None
-    """The name in the server's certificate, if the URL has another."""
+    """This is the name in the server's certificate, if the URL has another."""
 
 
 def open_channel(api: Any, url: str, tls: Tls | None) -> Any:
@@ -63,7 +63,7 @@ def headers(token: str | None) -> tuple[tuple[str, str], ...]:
 
 @dataclass
 class Attempts:
-    """One call's tries, which share its timeout."""
+    """These are one call's tries, which share its timeout."""
 
     retries: int
     timeout_s: float
@@ -75,7 +75,7 @@ class Attempts:
         return self.timeout_s - (time.monotonic() - self._started)
 
     def backoff_s(self, error: AffettoError) -> float:
-        """How long to wait before the next try. Raises `error` if there is to be none."""
+        """Return how long to wait before the next try. Raises `error` if there is to be none."""
         wait_s = min(FIRST_BACKOFF_S * 2.0**self._made, MAX_BACKOFF_S) * random.uniform(1, 2)
         self._made += 1
         spent = self._made > self.retries or wait_s > self.remaining_s / 2

@@ -31,7 +31,7 @@ _INT16_SCALE = 2.0**-15
 
 
 class _Sequence:
-    """The messages of one sequence, whichever client sends them."""
+    """These are the messages of one sequence, whichever client sends them."""
 
     def __init__(
         self,
@@ -86,7 +86,7 @@ def _floats(samples: ArrayLike) -> Any:
 
 
 class LiveConversion(_Sequence):
-    """Made by `Client.live`. Use it from one thread at a time."""
+    """`Client.live` makes this. Use it from one thread at a time."""
 
     def __init__(self, channel: Any, headers: Any, *settings: Any) -> None:
         super().__init__(*settings)
@@ -96,7 +96,7 @@ class LiveConversion(_Sequence):
         self._call = stub.ModelStreamInfer(iter(self._outbox.get, None), metadata=headers)
 
     def send(self, samples: ArrayLike) -> Audio:
-        """The converted audio that these samples complete, which may be none yet."""
+        """Return the converted audio that these samples complete, which may be none yet."""
         return Audio.join(map(self._exchange, self._requests(samples, False)))
 
     def close(self) -> Audio:
@@ -144,7 +144,7 @@ async def outgoing(outbox: asyncio.Queue[messages.Message]) -> AsyncIterator[mes
 
 
 class AsyncLiveConversion(_Sequence):
-    """`LiveConversion` for asyncio, made by `AsyncClient.live`."""
+    """This is `LiveConversion` for asyncio, made by `AsyncClient.live`."""
 
     def __init__(self, stub: Any, headers: Any, *settings: Any) -> None:
         super().__init__(*settings)

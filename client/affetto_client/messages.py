@@ -54,7 +54,7 @@ class _Options(TypedDict, total=False):
     seed: int | None
     emotion: str | None
     reference: bytes | None
-    """The contents of an audio file."""
+    """These are the contents of an audio file."""
     output_rate: int | None
     format: str | None
     """With one, the result has `encoded` bytes in place of samples."""
@@ -63,7 +63,7 @@ class _Options(TypedDict, total=False):
 
 class SpeechOptions(_Options, total=False):
     intensity: float | Sequence[float] | None
-    """From 0 to 1: one value, or one for each word of `text.split()`."""
+    """This is from 0 to 1. Give one value, or one for each word of `text.split()`."""
     volume_db: float | None
     lexicon: Mapping[str, str] | None
     """This gives words their respellings, or their IPA between slashes."""
@@ -183,7 +183,7 @@ def read_audio(response: Message) -> Audio:
 
 
 def read_chunk(message: Message) -> tuple[Audio, bool]:
-    """The audio of one streamed response, and whether it is the last."""
+    """Return the audio of one streamed response, and whether it is the last."""
     if message.error_message:
         # Not the `triton_grpc_error` header, which can crash older servers: see the front model.
         status, _, details = message.error_message.partition(": ")

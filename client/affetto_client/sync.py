@@ -30,7 +30,7 @@ from affetto_spec.wire import STREAM_SUFFIX
 
 
 class Client:
-    """One connection, which threads may share. Every failure is an `AffettoError`."""
+    """This is one connection, which threads may share. Every failure is an `AffettoError`."""
 
     def __init__(
         self,

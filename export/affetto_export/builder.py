@@ -1,62 +1,51 @@
-"""The calls into TensorRT. They run in a process of their own, as it aborts on some graphs."""
+"""Polygraphy makes the calls into TensorRT, in a process of their own: some graphs abort it."""
 
 import ctypes
-import importlib
+import os
+import tempfile
 from pathlib import Path
-from typing import Any
 
 import onnx
 
 from affetto_export.precision import mixed
 from affetto_export.surgery import without_layout_nodes
 from affetto_spec.errors import AffettoError
-from affetto_spec.files import replacing
 from affetto_spec.stages import Stage
 
 
-def load_library(library: str, plugin: Path | None) -> Any:
-    trt = importlib.import_module(library)
+def use_library(library: str, plugin: Path | None) -> None:
+    """Call this before Polygraphy is imported, which is when it chooses."""
+    os.environ["POLYGRAPHY_USE_TENSORRT_RTX"] = str(int(library == "tensorrt_rtx"))
     if plugin:
         ctypes.CDLL(str(plugin))
-    return trt
 
 
-def build(trt: Any, stage: Stage, graph: Path, precision: str, timings: Path | None) -> bytes:
-    """`timings` is a file in which TensorRT keeps what it has measured, for later builds."""
-    errors, bad_shapes = list[str](), list[str]()
+def build(stage: Stage, graph: Path, precision: str, timings: Path | None) -> bytes:
+    """TensorRT keeps what it has measured in the file `timings`, for later builds."""
+    from polygraphy.backend import trt
+    from polygraphy.exception import PolygraphyException
+    from polygraphy.logger import G_LOGGER
 
-    class Log(trt.ILogger):  # type: ignore[misc]
-        def log(self, severity: Any, message: str) -> None:
-            # A profile whose smallest or largest shape cannot run is only a warning, while a tactic
-            # that is passed over is an error. So errors only explain a build that has failed.
-            if "not self-consistent" in message:
-                bad_shapes.append(message)
-            elif int(severity) <= int(trt.ILogger.ERROR):
-                errors.append(message)
-
-    logger = Log()
-    builder = trt.Builder(logger)
-    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
-    parser, model = trt.OnnxParser(network, logger), without_layout_nodes(onnx.load(graph))
-    if not parser.parse((mixed(model) if precision == "mixed" else model).SerializeToString()):
-        raise AffettoError(f"{trt.__name__} cannot parse {stage.name}: {parser.get_error(0)}")
-    profile = builder.create_optimization_profile()
+    model, profile = without_layout_nodes(onnx.load(graph)), trt.Profile()
+    model = mixed(model) if precision == "mixed" else model
     for port in stage.graph_inputs:
-        profile.set_shape(port.name, *(port.shape(*point) for point in stage.profile))
-    config = builder.create_builder_config()
-    config.add_optimization_profile(profile)
-    if timings:
-        config.clear_flag(trt.BuilderFlag.TF32)  # It would round fp32 layers to 10 bits.
-        known = config.create_timing_cache(timings.read_bytes() if timings.exists() else b"")
-        if not (known and config.set_timing_cache(known, ignore_mismatch=False)):
-            # It was measured on another GPU, or by another TensorRT.
-            config.set_timing_cache(known := config.create_timing_cache(b""), ignore_mismatch=False)
-    errors.clear()  # Before this point, a machine with no GPU logs errors that do not matter.
-    engine = builder.build_serialized_network(network, config)
+        profile.add(port.name, *(port.shape(*point) for point in stage.profile))
+    known = str(timings) if timings and timings.exists() else None
+    config = trt.CreateConfig(profiles=[profile], load_timing_cache=known)
+    network = trt.NetworkFromOnnxBytes(model.SerializeToString(), strongly_typed=True)
+    with tempfile.NamedTemporaryFile("r") as log:
+        G_LOGGER.colors, G_LOGGER.log_file = False, log.name
+        try:
+            engine = trt.engine_bytes_from_network(network, config, timings and str(timings))
+        except PolygraphyException:
+            engine = None
+        lines = log.read().splitlines()
+    # A profile whose smallest or largest shape cannot run is only a warning, while a tactic that is
+    # passed over is an error. So errors only explain a build that has failed.
+    bad_shapes = [line for line in lines if "not self-consistent" in line]
     if engine is None or bad_shapes:
-        causes = "; ".join(bad_shapes or errors[-3:])
-        raise AffettoError(f"{trt.__name__} cannot build {stage.name}: {causes}")
-    if timings:
-        with replacing(timings) as scratch:
-            scratch.write_bytes(bytes(known.serialize()))
+        errors = [line for line in lines if line.startswith(("[E]", "[!]"))]
+        raise AffettoError(
+            f"TensorRT cannot build {stage.name}: {' '.join(bad_shapes or errors[-3:])}"
+        )
     return bytes(engine)

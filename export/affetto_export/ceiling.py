@@ -12,7 +12,8 @@ from affetto_spec.stages import Axis, Port, Stage
 
 FILLS = {"LOG_F0": math.log(150.0)}
 FRAMES_PER_TOKEN = {"dets_encoder": 2.0, "emoq_tts_encoder": 3.0, "diemo_tts_encoder": 3.0}
-"""A little under the real ones, so that a sentence gives no more audio than it really has."""
+"""This is a little under the real ones, so that a sentence gives no more audio than it really has.
+"""
 
 
 def empty_stages(repository: Path) -> None:

@@ -35,7 +35,7 @@ def _close_every_batch(config: Any) -> None:
 
 
 def fitted_config(base: Any, stage: Stage) -> Any:
-    """`base`, with its tensors, state and warm-up as the stage declares them."""
+    """Return `base`, with its tensors, state and warm-up as the stage declares them."""
     config = copy.deepcopy(base)
     _close_every_batch(config)
     for field, ports in (("input", stage.inputs), ("output", stage.outputs)):
@@ -64,7 +64,9 @@ def fitted_config(base: Any, stage: Stage) -> Any:
 
 
 def tensorrt_config(base: Any, stage: Stage) -> Any:
-    """For `tritonserver --model-config-name=tensorrt`, from the stage's ONNX Runtime config."""
+    """Return the config for `tritonserver --model-config-name=tensorrt`, from the stage's ONNX
+    Runtime config.
+    """
     config = copy.deepcopy(base)
     config.backend, config.max_batch_size = "tensorrt", MAX_BATCH
     _close_every_batch(config)
@@ -75,7 +77,8 @@ def tensorrt_config(base: Any, stage: Stage) -> Any:
 
 
 def capture_cuda_graphs(config: Any, stage: Stage) -> None:
-    """Only on request: with them, Triton has been seen to give one request another's results.
+    """This is done only on request. With them, Triton has been seen to give one request another's
+    results.
 
     See https://github.com/triton-inference-server/server/issues/8550.
     """

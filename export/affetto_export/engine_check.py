@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnxruntime
-import torch
 
 from affetto_export.exportable import example_inputs
 from affetto_spec.arrays import Arrays
@@ -14,7 +12,7 @@ from affetto_spec.errors import AffettoError
 from affetto_spec.stages import Stage
 
 TOLERANCES = {"fp32": 2e-3, "mixed": 3e-2}
-"""The error's RMS over the output's."""
+"""This is the error's RMS over the output's."""
 QUIETEST = 1e-3
 
 
@@ -31,23 +29,12 @@ def in_onnx_runtime(model: Path | bytes) -> Runner:
     return lambda feed: dict(zip(names, session.run(names, feed), strict=True))
 
 
-def on_gpu(trt: Any, plan: bytes, stage: Stage) -> Runner:
-    engine = trt.Runtime(trt.Logger()).deserialize_cuda_engine(plan)
-    context = engine.create_execution_context()
+def on_gpu(plan: bytes) -> Runner:
+    from polygraphy.backend.trt import EngineFromBytes, TrtRunner
 
     def run(feed: Arrays) -> Arrays:
-        buffers = {name: torch.from_numpy(array).cuda() for name, array in feed.items()}
-        for name, buffer in buffers.items():
-            context.set_input_shape(name, tuple(buffer.shape))
-        outputs = {
-            port.name: torch.full(tuple(context.get_tensor_shape(port.name)), torch.nan).cuda()
-            for port in stage.graph_outputs
-        }
-        for name, buffer in (buffers | outputs).items():
-            context.set_tensor_address(name, buffer.data_ptr())
-        if not context.execute_async_v3(torch.cuda.current_stream().cuda_stream):
-            raise AffettoError(f"the engine of {stage.name} does not run")
-        return {name: buffer.cpu().numpy() for name, buffer in outputs.items()}
+        with TrtRunner(EngineFromBytes(plan)) as runner:
+            return {name: np.array(output) for name, output in runner.infer(feed).items()}
 
     return run
 
@@ -83,7 +70,7 @@ def build_checked(
     build: Callable[[str], bytes],
     run: Callable[[bytes], Runner],
 ) -> tuple[bytes, str | None]:
-    """A plan that passes. If it had to be built again in fp32, also the reason."""
+    """Return a plan that passes, and the reason if it had to be built again in fp32."""
     try:
         check(stage, graph, run(plan := build(precision)), precision)
     except DriftError as error:

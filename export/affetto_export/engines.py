@@ -4,11 +4,11 @@ import importlib.util
 import json
 import logging
 import os
+import re
 import sysconfig
 from collections.abc import Sequence
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 
 from affetto_export import builder
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 LIBRARIES = ("tensorrt", "tensorrt_rtx")
 GRAPH, PLAN, STAMP = "model.onnx", "model.plan", "plan.json"
-PLUGIN, TIMINGS = "libaffetto_plugin.so", "timings.cache"
+PLUGIN = "libaffetto_plugin.so"
 HEADERS_VARIABLE = "TENSORRT_INCLUDE"
 HEADER_FOLDERS = ("/usr/include/x86_64-linux-gnu", "/usr/include", "/usr/local/tensorrt/include")
 
@@ -34,6 +34,11 @@ class Platform:
     library: str
     version: str
     gpu: str | None
+
+    @property
+    def timings_file(self) -> str:
+        """TensorRT refuses timings that another GPU or version measured, so each has its own."""
+        return re.sub(r"\W+", "-", f"timings {self.version} {self.gpu}") + ".cache"
 
     @classmethod
     def find(cls) -> "Platform":
@@ -51,7 +56,7 @@ def build_engines(
     """Build each plan that is missing or stale, and return those stages' names."""
     plugin, built = _plugin(repository, platform), []
     # TensorRT-RTX measures nothing while it builds.
-    timings = repository / TIMINGS if platform.library == "tensorrt" else None
+    timings = repository / platform.timings_file if platform.library == "tensorrt" else None
     if not platform.gpu:
         log.warning("There is no GPU here, so the engines are built but not run or checked")
     with worker_pool(1) as pool:
@@ -87,15 +92,15 @@ def _install(
     plugin: Path | None,
     timings: Path | None,
 ) -> str | None:
-    trt = builder.load_library(platform.library, plugin)
+    builder.use_library(platform.library, plugin)
 
     def build(precision: str) -> bytes:
-        return builder.build(trt, stage, folder / GRAPH, precision, timings)
+        return builder.build(stage, folder / GRAPH, precision, timings)
 
     if platform.gpu:
         from affetto_export import engine_check
 
-        run = partial(engine_check.on_gpu, trt, stage=stage)
+        run = engine_check.on_gpu
         plan, drift = engine_check.build_checked(stage, folder / GRAPH, precision, build, run)
     else:
         plan, drift = build(precision), None
@@ -105,7 +110,7 @@ def _install(
 
 
 def _runtime_library(platform: Platform, headers: Path) -> Path:
-    """The libnvinfer that goes with these headers, or else the Python package's."""
+    """Return the libnvinfer that goes with these headers, or else the Python package's."""
     name = f"libnvinfer.so.{platform.version.partition('.')[0]}"
     packaged = Path(sysconfig.get_path("platlib"), "tensorrt_libs")
     folders = Path("/usr/lib/x86_64-linux-gnu"), headers.parent / "lib", packaged

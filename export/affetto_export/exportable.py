@@ -15,6 +15,8 @@ EXAMPLE_RANGES = {
     "PCM": (0.0, 0.05),
     "CONTOUR": (0.0, 0.1),
     "ANGLES": (0.8, 0.1),
+    "PITCH": (1.0, 0.05),
+    "TIMBRE": (0.0, 0.05),
     "PARTIAL": (0.01, 0.003),
 }
 
@@ -34,7 +36,7 @@ class Exportable:
 
 
 def example_inputs(stage: Stage, batch: int, length: int, free: int = 3) -> tuple[Tensor, ...]:
-    """Random inputs, in which every row of a mask ends at a different place."""
+    """Return random inputs, in which every row of a mask ends at a different place."""
     generator = torch.Generator().manual_seed(length)
     inputs = []
     for port in stage.graph_inputs:

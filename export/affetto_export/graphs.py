@@ -20,7 +20,7 @@ from affetto_spec.stages import LARGEST_SHAPES, Axis
 
 OPSET, IR_VERSION = 18, 10
 TOLERANCE = 1e-4
-"""Of the output's peak, or absolute where the peak is under 1."""
+"""This is a share of the output's peak, or absolute where the peak is under 1."""
 
 
 def trace(graph: Graph) -> onnx.ModelProto:

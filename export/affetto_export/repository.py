@@ -66,7 +66,7 @@ def stages_in(repository: Path) -> list[Stage]:
 def write_repository(
     folder: Path, pipelines: Sequence[str] | None, checkpoints: Sequence[Path]
 ) -> None:
-    """A repository that stands alone. It appears whole or not at all."""
+    """Write a repository that stands alone. It appears whole or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InvalidArgumentError(f"{folder} already exists; give a new or empty folder")
     exports, folder = export_all(pipelines, checkpoints), folder.resolve()

@@ -25,7 +25,7 @@ GPU_FACTOR = 4
 
 
 def usable_cores() -> int:
-    """Those that this process may run on, within a container's quotas of CPU and memory."""
+    """Return those that this process may run on, within a container's quotas of CPU and memory."""
     cores, memory = float(len(os.sched_getaffinity(0))), psutil.virtual_memory().total
     with suppress(OSError, ValueError):  # There is no such file, or it says "max".
         quota, period = map(int, (CGROUP / "cpu.max").read_text().split())

@@ -28,7 +28,9 @@ log = logging.getLogger(__name__)
 
 MAX_WORKERS, REPORT_EVERY_S = 4, 5.0
 Checkpoints = tuple[Path, ...]
-"""A model's own, and then those of the models that are exported into its graphs."""
+"""These are a model's own checkpoint, and then those of the models that are exported into its
+graphs.
+"""
 
 
 def worker_pool(workers: int) -> ProcessPoolExecutor:

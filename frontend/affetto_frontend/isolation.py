@@ -74,7 +74,9 @@ class _Worker:
         with ours, theirs:
             command = sys.executable, "-P", "-m", __name__, str(self._niceness)
             threads = {"OPENBLAS_NUM_THREADS": "1"}
-            self._process = subprocess.Popen(command, stdin=theirs.fileno(), env=os.environ | threads)
+            self._process = subprocess.Popen(
+                command, stdin=theirs.fileno(), env=os.environ | threads
+            )
             ours.settimeout(TIMEOUT_S)
             self._pipe = ours.makefile("rwb")
 

@@ -37,7 +37,9 @@ def compile_plugin(library: Path, tensorrt_headers: Path, tensorrt_library: Path
 
 
 def open_as_triton_does(library: Path) -> None:
-    """In a fresh process. Triton itself would only log the failure, and then load no engine."""
+    """Open it in a fresh process. Triton itself would only log the failure, and then load no
+    engine.
+    """
     code = "import ctypes, os, sys; ctypes.CDLL(sys.argv[1], os.RTLD_NOW | os.RTLD_LOCAL)"
     command = [sys.executable, "-c", code, str(library.resolve())]
     if (done := subprocess.run(command, capture_output=True, text=True)).returncode:

@@ -16,7 +16,7 @@ MAX_HEADS, ALIGNMENT = 8, 16
 
 
 class Problem(ctypes.Structure):
-    """`AffettoProblem` of `csrc/launch.h`."""
+    """This is `AffettoProblem` of `csrc/launch.h`."""
 
     _fields_ = (("pointers", ctypes.c_void_p * 8), ("sizes_and_type", ctypes.c_int32 * 5))
 
@@ -29,7 +29,7 @@ def library() -> ctypes.CDLL:
 
 
 def describe(*tensors: Tensor) -> Problem:
-    """From the operator's inputs and its output, all contiguous."""
+    """Describe the operator's inputs and its output, which must all be contiguous."""
     query, key, *_, lengths, _ = tensors
     (batch, queries, width), keys = query.shape, key.shape[1]
     rows, memory = query.shape, (batch, keys, width)

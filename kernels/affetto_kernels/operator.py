@@ -7,7 +7,7 @@ from affetto_kernels import reference
 
 
 def gated_cross_attention(query: Tensor, *others: Tensor) -> Tensor:
-    """`reference.gated_cross_attention`, which becomes one node when it is exported."""
+    """Return `reference.gated_cross_attention`, which becomes one node when it is exported."""
     if torch.compiler.is_exporting():
         name = f"{reference.DOMAIN}::{reference.OPERATOR}"
         return torch.onnx.ops.symbolic(

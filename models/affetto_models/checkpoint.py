@@ -42,7 +42,7 @@ def load_checkpoint(path: Path, model: str | None = None) -> Checkpoint:
 
 
 class Storable(nn.Module, Generic[C]):
-    """A model that its config alone can rebuild."""
+    """This is a model that its config alone can rebuild."""
 
     name: ClassVar[str]
     config_type: type[C]
@@ -55,7 +55,7 @@ class Storable(nn.Module, Generic[C]):
         return self.state_dict()
 
     def inherited_state(self) -> dict[str, Tensor]:
-        """The tensors that `stored_state` leaves out."""
+        """Return the tensors that `stored_state` leaves out."""
         return {}
 
     def save(self, path: Path) -> None:

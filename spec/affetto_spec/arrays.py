@@ -25,7 +25,7 @@ def limit(
 
 
 def excerpt(array: NDArray[Any], start: int, stop: int) -> NDArray[Any]:
-    """Rows `start` to `stop`, with zeros for those that lie outside the array."""
+    """Return rows `start` to `stop`, with zeros for those that lie outside the array."""
     out = np.zeros((stop - start, *array.shape[1:]), array.dtype)
     inside = array[max(start, 0) : max(stop, 0)]
     out[max(-start, 0) :][: len(inside)] = inside

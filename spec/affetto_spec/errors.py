@@ -4,7 +4,7 @@ from typing import ClassVar
 
 
 class AffettoError(Exception):
-    """A failure with no more specific class."""
+    """This is a failure with no more specific class."""
 
     status: ClassVar[str] = "INTERNAL"
 

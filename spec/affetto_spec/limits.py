@@ -44,7 +44,7 @@ BLS_THREADS = (32, 128)
 """A Python instance has this many threads to call other models, and starts them all at once."""
 MAX_BATCH = 8
 MAX_REQUESTS = 4096
-"""The most that a public model can be set to serve at once."""
+"""This is the most that a public model can be set to serve at once."""
 
 
 def bucket(size: int, buckets: tuple[int, ...]) -> int:

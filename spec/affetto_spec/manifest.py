@@ -11,7 +11,8 @@ from affetto_spec.pipelines import PIPELINES
 from affetto_spec.stages import Stage
 
 Target = Literal["onnx", "onnx-native", "tensorrt"]
-"""What serves them: the wheel's Triton with our backend, or NVIDIA's with one of its own."""
+"""This is what serves them: the wheel's Triton with our backend, or NVIDIA's with one of its own.
+"""
 
 MANIFEST = "manifest.json"
 
@@ -26,13 +27,17 @@ class Manifest:
     pipeline: str
     sample_rate: int
     hop_samples: int
-    """Of the vocoder. In a repository, a speech pipeline has the rate of its vocoder too."""
+    """This is the vocoder's hop. In a repository, a speech pipeline has the rate of its vocoder
+    too.
+    """
     geometry: dict[str, int] = field(default_factory=dict)
-    """The sizes from which the pipeline's module in this package works out its stages."""
+    """These are the sizes from which the pipeline's module in this package works out its stages."""
     voices: dict[str, int] = field(default_factory=dict)
-    """Each voice's speaker number. The first is the default."""
+    """This is each voice's speaker number. The first is the default."""
     pitches_hz: dict[str, float] = field(default_factory=dict)
-    """A pipeline whose pitch SSML can set gives the usual F0 of each voice."""
+    """A pipeline that takes cloned voices gives the usual F0 of each voice."""
+    clones: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Each cloned voice names its stock voice as `base`, and its file of weights as `timbre`."""
     emotions: list[str] = field(default_factory=list)
     """Neutral is first."""
     emotion_vectors: list[list[float]] = field(default_factory=list)
@@ -41,7 +46,7 @@ class Manifest:
     weights: str = ""
     """This joins the start of each checkpoint's SHA-256 with `+`, the model's own first."""
     generation: int = 0
-    """How often the server has loaded new weights; see `inner_name`."""
+    """This is how often the server has loaded new weights; see `inner_name`."""
 
     def stages(self) -> tuple[Stage, ...]:
         group = "pipelines" if self.pipeline in PIPELINES else "shared"

@@ -9,7 +9,7 @@ from affetto_spec.limits import MAX_BATCH
 
 @dataclass(frozen=True)
 class Axis:
-    """A dimension of `scale * length + offset`, where length is the stage's one variable."""
+    """This is a dimension of `scale * length + offset`, where length is the stage's variable."""
 
     scale: int = 1
     offset: int = 0
@@ -24,7 +24,7 @@ class Axis:
 class Port:
     name: str
     dims: tuple[int | Axis, ...]
-    """Without the batch."""
+    """These leave out the batch."""
     dtype: Literal["float32", "int32"] = "float32"
 
     def shape(self, batch: int, length: int, free: int = 3) -> tuple[int, ...]:
@@ -38,11 +38,11 @@ class Stage:
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
     lengths: tuple[int, ...]
-    """Every length that a front model sends, rising."""
+    """This is every length that a front model sends, rising."""
     states: tuple[Port, ...] = ()
     """Triton's implicit state: zero at a sequence's start, and never seen by a caller."""
     common_lengths: tuple[int, ...] = ()
-    """Those of nearly all calls, for which a GPU captures CUDA graphs."""
+    """These are the lengths of nearly all calls, for which a GPU captures CUDA graphs."""
 
     @property
     def graph_inputs(self) -> tuple[Port, ...]:
@@ -54,7 +54,7 @@ class Stage:
 
     @property
     def profile(self) -> tuple[tuple[int, int, int], ...]:
-        """The smallest, usual and largest arguments of `Port.shape`."""
+        """Return the smallest, usual and largest arguments of `Port.shape`."""
         usual = self.lengths[len(self.lengths) // 2]
         return (1, self.lengths[0], 1), (1, usual, 2), (MAX_BATCH, self.lengths[-1], sys.maxsize)
 
@@ -68,4 +68,4 @@ class SequenceFlags(NamedTuple):
 
 
 LARGEST_SHAPES = "affetto.largest_shapes"
-"""The ONNX metadata key under which a graph states each input's largest shape, as JSON."""
+"""This is the ONNX metadata key under which a graph states each input's largest shape, as JSON."""

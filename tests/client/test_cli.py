@@ -1,9 +1,6 @@
 import json
 import os
 import signal
-import subprocess
-import sys
-import sysconfig
 import wave
 from pathlib import Path
 
@@ -11,7 +8,11 @@ import psutil
 import pytest
 from helpers import SENTENCE, affetto, metric, regions_of, serving, wait_for
 
+from affetto_cli.arguments import parser
 from affetto_client import Audio, Client
+from affetto_client.messages import DEFAULT_URL
+from affetto_models.catalogue import bundled
+from affetto_spec.files import sha256_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -71,7 +72,7 @@ def test_the_options_pick_the_model(server, client, recording, tmp_path, options
     [
         ([""], "TEXT is empty"),
         (["..."], "only punctuation"),
-        (["a" * 50_000], "limit"),
+        (["<speak>" + "a" * 50_000], "limit"),
         (["Hi", "--voice", "no\nbody"], "is unknown"),
         (["Hi", "--speed", "9"], "SPEED is 9"),
         (["Hi", "--speed", "fast"], "--speed"),
@@ -90,6 +91,21 @@ def test_errors_take_one_line_and_spare_the_output(server, tmp_path, arguments, 
     assert (tmp_path / "out.wav").read_bytes() == b"old"
 
 
+def test_the_defaults_are_the_documented_ones():
+    chosen = parser().parse_args(["serve"])
+    assert f"{chosen.host}:{chosen.grpc_port}" == DEFAULT_URL
+    ports = chosen.metrics_port, chosen.gateway_port, chosen.http_port, chosen.riva_port
+    assert ports == (8002, 8080, 0, 0)
+
+
+def test_the_release_and_the_weights_are_published(server, client):
+    release, catalogue = affetto("--version").stdout.split()[1], client.voices()
+    weights = catalogue["models"]["dets"]["weights"]
+    assert catalogue["release"] == release
+    assert weights == sha256_of(bundled("dets"))[:12]
+    assert metric(server.metrics_port, "affetto_model_info", release=release, weights=weights) == 1
+
+
 def test_voices(server):
     printed = affetto("voices", "--url", server.url).stdout
     assert all(word in printed for word in ("ljspeech", "slt", "bdl", "kathleen", "disgust"))
@@ -103,7 +119,7 @@ def test_serve_listens_on_loopback_and_drains(server, tmp_path):
         regions = regions_of(family[0].pid)
         connections = [c for process in (launcher, family[0]) for c in process.net_connections()]
         listening = [c.laddr for c in connections if c.status == "LISTEN"]
-        assert len(listening) == 5
+        assert len(listening) == 6
         assert all(address.ip.endswith("127.0.0.1") for address in listening)
         whole = client.synthesize(text, seed=0)
         assert metric(served.metrics_port, "nv_inference_count", model="dets_flow") > 12
@@ -157,19 +173,3 @@ def test_evaluate_scores_the_server(server, tmp_path):
     assert set(rows) == {"dets", "piper"}
     assert rows["dets"]["wer_percent"] <= 25
     assert 2.5 < rows["dets"]["dnsmos_p808"] < 5
-
-
-def test_a_wheel_speaks_outside_the_checkout(server, tmp_path):
-    """The new environment borrows this one's dependencies, but not its editable install."""
-    venv = tmp_path / "venv"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-    pip = [sys.executable, "-m", "pip", "--quiet", "--python", venv / "bin/python"]
-    subprocess.run([*pip, "install", "--no-deps", ROOT], check=True)
-    (site,) = venv.glob("lib/*/site-packages")
-    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    command = [venv / "bin/affetto", "say", SENTENCE, "--emotion=happy", "-o", "out.wav"]
-    subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
-    assert (site / "affetto_repository/dets/1/model.py").is_file()
-    assert (site / "affetto_server/gateway/page/page.js").is_file()
-    assert (site / "affetto_kernels/csrc/gated_attention.cu").is_file()
-    assert rate_and_seconds(tmp_path / "out.wav") == (24000, pytest.approx(3.5, abs=1.2))

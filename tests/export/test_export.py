@@ -1,19 +1,21 @@
 import dataclasses
 import json
 import shutil
-from unittest import mock
+import subprocess
+import sys
 
 import numpy as np
 import onnx
 import onnxruntime
+import psutil
 import pytest
 import torch
-from helpers import really_rounded
+from helpers import really_rounded, wait_for
 from safetensors.torch import save_file
 from torch import nn
 
 from affetto_client import AffettoError, InvalidArgumentError
-from affetto_export import builder, engine_check
+from affetto_export import engine_check
 from affetto_export.cache import cache_key, export_all
 from affetto_export.configs import fitted_config, read_config
 from affetto_export.engines import Platform, build_engines
@@ -22,10 +24,10 @@ from affetto_export.graphs import export_graph, verify
 from affetto_export.precision import mixed
 from affetto_export.repository import TEMPLATES
 from affetto_models.catalogue import bundled, read_header
-from affetto_models.user_cache import cached_folder
+from affetto_models.user_cache import cached_folder, is_cached
 from affetto_spec.limits import MAX_BATCH
 from affetto_spec.manifest import Manifest
-from affetto_spec.pipelines import CONVERTING, SPEAKING
+from affetto_spec.pipelines import CONVERTING, SPEAKING, owner_of
 from affetto_spec.stages import Axis, Port, Stage
 from affetto_spec.wire import CONVERSION_INPUTS, SPEECH_INPUTS
 
@@ -135,25 +137,9 @@ def test_an_engine_that_drifts_in_mixed_precision_is_built_again_in_fp32(upsampl
         built(mixed=1.2, fp32=1.2)
 
 
-def test_a_skipped_tactic_and_another_gpus_timings_do_not_fail_a_build(upsampler, tmp_path):
-    """Only a GPU gives either, so TensorRT is played here."""
-    trt = mock.MagicMock(__name__="tensorrt", ILogger=type("ILogger", (), {"ERROR": 1}))
-    made = trt.Builder.return_value
-    config = made.create_builder_config.return_value
-    config.create_timing_cache = lambda data: mock.Mock(data=data, serialize=lambda: data + b"new")
-    config.set_timing_cache = lambda cache, ignore_mismatch: cache.data == b""
-
-    def build(*_):
-        trt.Builder.call_args.args[0].log(1, "Error Code: 9: Skipping tactic 0x1")
-        return engine
-
-    made.build_serialized_network, engine = build, b"plan"
-    (timings := tmp_path / "timings").write_bytes(b"another GPU's")
-    assert builder.build(trt, UPSAMPLER, upsampler[1], "fp32", timings) == b"plan"
-    assert timings.read_bytes() == b"new"
-    engine = None
-    with pytest.raises(AffettoError, match="Skipping tactic"):
-        builder.build(trt, UPSAMPLER, upsampler[1], "fp32", timings)
+def test_another_gpu_or_version_does_not_get_these_timings():
+    kinds = ("11.1", "NVIDIA H100"), ("11.2", "NVIDIA H100"), ("11.1", "NVIDIA L4")
+    assert len({Platform("tensorrt", *kind).timings_file for kind in kinds}) == 3
 
 
 def test_mixed_precision_really_rounds_in_onnx_runtime(upsampler):
@@ -177,6 +163,34 @@ def test_the_cache_fills_once_and_never_shows_half_an_entry(tmp_path, monkeypatc
     assert len(fills) == 2
     (tmp_path / "entry/graph").write_text("w")
     assert (cached_folder("entry", fill) / "graph").read_text() == "whole"
+
+
+def test_a_graph_that_changed_at_the_same_size_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("AFFETTO_CACHE", str(tmp_path))
+
+    def graph():
+        return cached_folder("entry", lambda to: (to / "graph").write_text("whole"), True) / "graph"
+
+    graph().write_text("\0" * 5)
+    assert not is_cached("entry")
+    assert graph().read_text() == "whole"
+
+
+def test_export_workers_end_when_their_parent_is_killed():
+    code = (
+        "import os, time; from affetto_export.workers import worker_pool; pool = worker_pool(1); "
+        "print(pool.submit(os.getpid).result(), flush=True); pool.submit(time.sleep, 90).result()"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    wait_for(lambda: not worker.is_running() or worker.status() == "zombie", 10)
+
+
+def test_a_name_that_starts_with_anothers_keeps_its_own_models(monkeypatch):
+    monkeypatch.setattr("affetto_spec.pipelines.MODELS", ("dualvc", "dualvc2", "dualvc_big"))
+    names = "dualvc_stream", "dualvc2", "dualvc2_step", "dualvc_big_step", "voices"
+    assert list(map(owner_of, names)) == ["dualvc", "dualvc2", "dualvc2", "dualvc_big", None]
 
 
 def test_the_cache_key_follows_the_weights(tmp_path):

@@ -1,5 +1,6 @@
 """The two conversion papers' networks and losses, with random weights."""
 
+import copy
 import math
 from types import SimpleNamespace
 
@@ -9,11 +10,12 @@ import torch
 
 from affetto_models.pipelines.diff_emotion_vc import config as emotion_config
 from affetto_models.pipelines.diff_emotion_vc.diffusion import Denoiser
-from affetto_models.pipelines.diff_emotion_vc.model import NUANCE, DiffEmotionVc
+from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc
 from affetto_models.pipelines.dualvc.config import SIZES, DualVcConfig
-from affetto_models.pipelines.dualvc.model import DualVc, State
+from affetto_models.pipelines.dualvc.model import DualVc
 from affetto_models.shared.streaming import Memory
 from affetto_spec.pipelines.dualvc import MODES
+from affetto_spec.shared.mel import MEL_CENTRE
 from affetto_training.diff_emotion_vc.losses import contrast, orthogonality
 from affetto_training.diff_emotion_vc.parallel import find_parallel, matching_frames
 
@@ -27,11 +29,10 @@ def dualvc():
 
 
 def mel_of(model, hops, mode, sizes):
-    states, mels = [None] * len(State._fields), []
+    state, mels = None, []
     for chunk in hops.split(sizes, dim=1):
-        state = State(*map(Memory, states))
-        mels.append(model(chunk, torch.tensor([0]), mode, state)[0])
-        states = [memory.state() for memory in state]
+        mels.append(model(chunk, torch.tensor([0]), mode, memory := Memory(model, state))[0])
+        state = dict(reversed(memory.kept.items()))  # Only the names matter.
     return torch.cat(mels, dim=1)
 
 
@@ -45,22 +46,22 @@ def test_dualvc_in_chunks_equals_one_pass_and_hears_no_later_hop(dualvc, mode):
     assert 30 <= changed.nonzero().min() <= 30 + dualvc.lag_frames(mode)
 
 
-def test_dualvcs_modes_have_their_own_convolutions(dualvc):
-    names = [name for name, _ in dualvc.named_parameters()]
-    own = [{n.replace(f".{mode}.", ".") for n in names if f".{mode}." in n} for mode in MODES]
-    assert own[0] == own[1]
-    assert len(own[0]) > 40
+def test_changing_one_modes_convolutions_leaves_the_other_alone(dualvc):
+    hops, changed = torch.randn(1, 30, 256) / 20, copy.deepcopy(dualvc)
+    for name, parameter in changed.named_parameters():
+        parameter *= 2 if ".whole." in name else 1
+    same = [
+        torch.equal(*(mel_of(m, hops, mode, [30]) for m in (dualvc, changed))) for mode in MODES
+    ]
+    assert same == [True, False]
 
 
-def test_the_served_autoregression_is_the_trained_gru(dualvc):
-    module, x, draft = (
-        dualvc.decoder.autoregression,
-        torch.randn(2, 9, 192),
-        torch.randn(2, 9, 80) - 6,
-    )
-    served = module(x, draft, Memory(), Memory())
-    previous = torch.cat([torch.full((2, 1, 80), -6.0), draft.lerp(served, 1 / 6)[:, :-1]], dim=1)
-    torch.testing.assert_close(module.forced(x, draft, previous), served)
+def test_the_autoregression_that_training_fits_is_the_one_served(dualvc):
+    module = dualvc.decoder.autoregression
+    x, draft = torch.randn(2, 1, 192), torch.randn(2, 1, 80) - 6
+    served = module(x, draft, Memory())
+    assert (served - draft).abs().max() > 0.05
+    torch.testing.assert_close(module.forced(x, draft, torch.full_like(draft, MEL_CENTRE)), served)
 
 
 @pytest.mark.parametrize("steps", [1, 2, 16])
@@ -125,8 +126,11 @@ def test_a_reference_moves_towards_the_emotion_that_the_probe_hears(converter):
         converter.emotion_encoder(features, mask),
         converter.encode_emotion(features, features, mask),
     )
-    torch.testing.assert_close(heard[0, 0], converter.emotion_prototypes[1].lerp(own[0, 0], NUANCE))
-    torch.testing.assert_close(heard.diff(dim=1), own.diff(dim=1))
+    neutral, sad = converter.emotion_prototypes
+    assert (heard[0, 0] - sad).norm() < min(
+        (own[0, 0] - sad).norm(), (heard[0, 0] - neutral).norm()
+    ) / 2
+    assert not torch.allclose(heard[0, 0], sad, atol=1e-2)
 
 
 def test_the_sources_colour_is_added_back_but_not_its_harmonics(converter):

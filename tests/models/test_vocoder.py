@@ -9,7 +9,8 @@ from affetto_client import Audio
 from affetto_frontend.audio.pitch import track_pitch
 from affetto_models.catalogue import bundled
 from affetto_models.shared.streaming import Memory
-from affetto_models.shared.vocoder.model import SIZES, Vocoder, limit
+from affetto_models.shared.vocoder.model import SIZES, Vocoder
+from affetto_spec.arrays import limit
 from affetto_spec.shared import mel
 from affetto_spec.shared.hifigan import BEHIND_FRAMES
 from affetto_training import spectral
@@ -58,8 +59,8 @@ def test_chunks_with_state_equal_a_window(vocoder):
     inputs = random_inputs(vocoder, vocoder.behind_frames + FRAMES + 1)
     state, waves = None, []
     for *frames, noise in zip(*(x.tensor_split([1, 2, 5, 20], 1) for x in inputs), strict=True):
-        waves.append(vocoder.step(*frames, noise.flatten(1), memory := Memory(state)))
-        state = memory.state()
+        waves.append(vocoder.step(*frames, noise.flatten(1), memory := Memory(vocoder, state)))
+        state = memory.kept
     window = run(vocoder, inputs).flatten()
     ours = torch.cat(waves, dim=1)[0, -len(window) :].double()
     torch.testing.assert_close(ours, window, atol=1e-7, rtol=0)
@@ -82,9 +83,9 @@ def test_the_same_weights_give_the_same_voice_at_the_mels_rate(recording):
 
 def test_the_limiter_spares_speech_and_never_clips():
     ramp = torch.linspace(-3, 3, 601)
-    assert limit(ramp).abs().max() <= 1
-    assert (limit(ramp).diff() >= 0).all()
-    torch.testing.assert_close(limit(ramp / 4), ramp / 4)
+    assert limit(ramp, tanh=torch.tanh).abs().max() <= 1
+    assert (limit(ramp, tanh=torch.tanh).diff() >= 0).all()
+    torch.testing.assert_close(limit(ramp / 4, tanh=torch.tanh), ramp / 4)
 
 
 def test_the_mel_contract():

@@ -2,6 +2,7 @@
 
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -11,11 +12,10 @@ from tritonclient.grpc import InferenceServerClient
 from affetto_client import Audio, InvalidArgumentError
 from affetto_export.cache import export_all
 from affetto_export.exportable import example_inputs
-from affetto_frontend.audio.prosody import level
-from affetto_frontend.audio.recordings import Source
+from affetto_frontend.audio.recordings import decode
+from affetto_frontend.isolation import Workers
 from affetto_spec.limits import MAX_SOURCE_S
 from affetto_spec.manifest import Manifest
-from affetto_spec.shared.mel import log_mel
 from affetto_training.evaluation import prosody
 from affetto_training.evaluation.similarity import Speakers
 from affetto_training.prompts import HELD_OUT, read_prompts
@@ -61,14 +61,10 @@ def test_sadness_is_slower_unless_the_speed_is_set(client, recording):
     assert abs(prosody.against([fast], [kept]).pitch_semitones) < 1
 
 
-def test_anger_has_sharper_levels_than_sadness(client, recording):
-    def contrast(emotion):
-        levels = level(
-            log_mel(convert(client, recording, emotion=emotion, speed=1).samples[:25600])
-        )
-        return np.percentile(levels, 90) - np.percentile(levels, 30)
-
-    assert contrast("angry") > 1.4 * contrast("sad")
+def test_anger_is_higher_and_quicker_than_sadness(client, recording):
+    angry, sad = (convert(client, recording, emotion=emotion) for emotion in ("angry", "sad"))
+    assert prosody.against([angry], [sad]).pitch_semitones > 0.5
+    assert angry.seconds < sad.seconds
 
 
 def test_the_seed_and_the_steps_decide_the_audio(client, recording):
@@ -95,24 +91,15 @@ def test_a_long_source_keeps_its_words_and_its_silences(client, judges):
     assert judges.wer_percent([" ".join(texts)], [spoken]) < 20
 
 
-@pytest.mark.parametrize("length", [1, 3000, 3001, 5000, 9999])
-def test_a_sources_windows_overlap_and_cover_it(length):
-    data = wav_bytes(NOISE[:length], 16000)
-    first, *others = Source(data).windows(3000, 1000)
-    assert all(len(window) > 1000 for window in others)
-    joined = np.concatenate([first, *(window[1000:] for window in others)])
-    np.testing.assert_array_equal(joined, Audio.decode(data, 16000, "it", 1).samples)
-
-
-def test_a_long_source_is_never_held_whole_and_its_one_sentence_is_found():
+def test_a_long_source_takes_no_memory_and_its_one_sentence_is_found():
     samples = np.zeros(300 * 16000)
     samples[201 * 16000 :][: len(NOISE)] = NOISE
     data = wav_bytes(samples, 16000)
-    Source(wav_bytes(NOISE, 16000))  # Imports the decoder.
-    tracemalloc.start()
-    heard = Source(data).sample()
-    peak_bytes = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with closing(Workers()) as workers:
+        tracemalloc.start()
+        heard = decode(workers, data, "SOURCE", MAX_SOURCE_S).sample()
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
     assert 1 <= len(heard) / 16000 < 1.3
     assert peak_bytes < len(samples)
 
@@ -163,7 +150,7 @@ def test_an_unusable_recording_is_named(server, client, recording, name, data, c
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({}, "needs a REFERENCE or an EMOTION"),
+        ({}, "needs REFERENCE or EMOTION"),
         ({"emotion": "smug"}, "is unknown"),
         ({"emotion": "sad", "reference": b"x"}, "send one"),
         ({"emotion": "sad", "intensity": 2}, "INTENSITY is 2"),

@@ -61,8 +61,11 @@ def send(server):
 
 
 def held(server):
-    names = "affetto_live_streams", "affetto_sequence_states"
-    return [metric(server.metrics_port, name) for name in names]
+    names = {
+        "affetto_live_streams": "dualvc_stream",
+        "affetto_sequence_states": "dualvc_step_streaming",
+    }
+    return [metric(server.metrics_port, name, model=model) for name, model in names.items()]
 
 
 def test_both_modes_keep_the_words_and_take_the_voice(client, judges, speech):
@@ -169,10 +172,10 @@ def test_a_stream_past_capacity_is_refused_and_leaving_frees_a_slot(server, clie
     with ExitStack() as stack:
         for _ in range(CAPACITY):
             stack.enter_context(client.live()).send(speech[:512])
-        assert held(server) == [CAPACITY, CAPACITY]
+        wait_for(lambda: held(server) == [CAPACITY, CAPACITY])
         with pytest.raises(UnavailableError, match=f"limit of {CAPACITY}"):
             live(client, speech)
-    assert held(server) == [0, 0]
+    wait_for(lambda: held(server) == [0, 0], 2)
 
 
 def test_cancelled_and_a_thousand_abandoned_streams_leave_nothing(server, client, send, speech):
@@ -203,9 +206,14 @@ def test_cancelled_and_a_thousand_abandoned_streams_leave_nothing(server, client
 def test_the_command_converts_files_and_pipes(server, client, speech, tmp_path):
     (tmp_path / "in.wav").write_bytes(source := wav_bytes(speech, 16000))
     options = "--voice=slt", f"--url={server.url}"
-    assert affetto("convert", "in.wav", "-o", "out.flac", *options, cwd=tmp_path).returncode == 0
+    assert (
+        affetto(
+            "convert", "in.wav", "-o", "out.flac", "--seed=1", *options, cwd=tmp_path
+        ).returncode
+        == 0
+    )
     written = Audio.decode((tmp_path / "out.flac").read_bytes(), 16000, "it", 60)
-    assert_same(written.samples, client.convert(source, voice="slt").samples)
+    assert_same(written.samples, client.convert(source, voice="slt", seed=1).samples)
 
     raw, command = source[44:], [*AFFETTO, "convert", "-", "-o", "-", "--stream", *options]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:

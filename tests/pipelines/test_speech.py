@@ -22,6 +22,16 @@ def test_whisper_hears_the_words(client, judges, model):
     assert judges.mos(clips[:3]) > 3
 
 
+def test_whisper_hears_single_words(client, judges, model):
+    words = "yes no stop hello thanks help seven Tuesday Paris tomorrow purple okay".lower().split()
+    clips = [client.synthesize(word.title(), model=model, seed=0) for word in words]
+    padded = [Audio(np.pad(clip.samples, 4000), clip.sample_rate) for clip in clips]
+    heard = [
+        text.lower().strip(" .,!?").replace("7", "seven") for text in judges.transcribe(padded)
+    ]
+    assert sum(map(str.__eq__, heard, words)) >= 10, heard
+
+
 def test_a_seed_gives_one_waveform(client, model):
     first, again, other = (client.synthesize(SENTENCE, model=model, seed=s) for s in (-7, -7, 7))
     np.testing.assert_array_equal(first.samples, again.samples)
@@ -74,10 +84,10 @@ def test_no_click_at_the_ends_or_between_sentences(client, model):
 
 def test_speed_scales_the_length(client, model):
     slow, usual, fast = (
-        client.synthesize(SENTENCE, model=model, seed=0, speed=s).seconds for s in (0.5, 1, 2)
+        client.synthesize(SENTENCE, model=model, seed=0, speed=s).seconds for s in (0.25, 1, 4)
     )
-    assert slow / usual == pytest.approx(2, rel=0.02)
-    assert usual / fast == pytest.approx(2, rel=0.02)
+    assert slow / usual == pytest.approx(4, rel=0.03)
+    assert usual / fast == pytest.approx(4, rel=0.03)
 
 
 def test_volume_is_a_plain_gain_until_the_limiter(client, model):
@@ -118,10 +128,10 @@ def test_five_thousand_characters_are_spoken_in_full(client, judges, model):
         ("Hello", {"format": "wma"}, "FORMAT"),
         ("Hello", {"output_rate": 0}, "OUTPUT_RATE"),
         ("Hello", {"format": "mp3", "output_rate": 12345}, "12345 Hz"),
-        ("\u4f60\u597d", {}, "Latin"),
+        ("\u4f60\u597d", {}, "another script"),
         ("Hello", {"voice": "nobody"}, "VOICE 'nobody' is unknown"),
-        ("Hello", {"speed": 0.49}, "SPEED"),
-        ("Hello", {"speed": 2.5}, "SPEED"),
+        ("Hello", {"speed": 0.24}, "SPEED"),
+        ("Hello", {"speed": 4.5}, "SPEED"),
         ("Hello", {"speed": float("nan")}, "SPEED"),
         ("Hello", {"volume_db": 21}, "VOLUME_DB is 21"),
         ("Hello", {"volume_db": float("nan")}, "VOLUME_DB"),

@@ -9,18 +9,32 @@ import urllib.error
 import weakref
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import onnx
 import psutil
 import pytest
-from helpers import SENTENCE, affetto, free_ports, get, metric, serving, wait_for
+from helpers import (
+    SENTENCE,
+    affetto,
+    assert_same,
+    counts,
+    free_ports,
+    get,
+    metric,
+    serving,
+    wait_for,
+)
 
+from affetto_cli.targets import scratch_repository
 from affetto_client import AffettoError, Audio, Client, UnavailableError
+from affetto_server.launch import probes, supervisor
+from affetto_server.launch.launcher import Server, running_server
 from affetto_server.runtime import housekeeping
-from affetto_server.runtime.admission import Admission, RefusalError
+from affetto_server.runtime.admission import Admission
+from affetto_spec.errors import RefusalError
 
 ROOT = Path(__file__).parents[2]
 ONE = "--models=emoq_tts"
@@ -79,18 +93,17 @@ def test_admission_refuses_what_would_miss_its_deadline(monkeypatch):
         "affetto_server.runtime.admission.time", type("Clock", (), {"monotonic": lambda: now[0]})
     )
     admission = Admission("model", 3)
-    with admission.slot(10), admission.slot(10):
+    with admission.slot() as first, admission.slot() as second:
+        first(10), second(10)
         now[0] += 2  # So one unit of work, alone, takes 0.1 s.
-    with admission.slot(1000, deadline_s=1):
-        with pytest.raises(RefusalError, match="too busy"), admission.slot(10, deadline_s=3.9):
-            pass
-        with (
-            admission.slot(10, deadline_s=4.1),
-            admission.slot(1000),
-            pytest.raises(RefusalError, match="limit of 3"),
-            admission.slot(),
-        ):
-            pass
+    with admission.slot(deadline_s=1) as alone:
+        alone(1000)
+        with pytest.raises(RefusalError, match="too busy"), admission.slot(3.9) as expect:
+            expect(10)
+        with admission.slot(4.1) as expect, admission.slot():
+            expect(10)
+            with pytest.raises(RefusalError, match="limit of 3"), admission.slot():
+                pass
 
 
 def test_a_full_model_refuses_counts_it_and_recovers(server):
@@ -112,16 +125,88 @@ def test_a_full_model_refuses_counts_it_and_recovers(server):
         )
 
 
-def test_a_dead_process_fails_its_requests_and_the_server_comes_back(server):
-    with serving(ONE) as served, load(served.url, retries=0) as outcomes:
-        (level,) = outcomes
-        for victim in (" hifigan_0_0", " emoq_tts_0_0", "bin/tritonserver"):
-            next(p for p, command in processes(served).items() if victim in command).kill()
-            wait_for(lambda: not is_ready(served))
+def test_a_dead_or_stuck_process_is_replaced_and_a_dead_reader_costs_no_restart(server, tmp_path):
+    with serving(ONE, log=tmp_path / "log") as served:
+
+        def find(victim):
+            return next(p for p, command in processes(served).items() if victim in command)
+
+        def restarts():
+            wait_for(lambda: not is_ready(served), 45)
             wait_for(lambda: is_ready(served), 90)
+
+        with load(served.url, retries=0) as outcomes:
+            (level,) = outcomes
+            find(" emoq_tts_0_0").children()[0].send_signal(signal.SIGSEGV)
             more(outcomes, level)
-    assert outcomes["UNAVAILABLE"]
-    assert outcomes.keys() <= {level, "UNAVAILABLE", "INTERNAL"}
+            assert outcomes.total() - outcomes[level] <= 1
+            assert "restarting" not in served.log.read_text()
+            for victim, number in (
+                (" emoq_tts_0_0", signal.SIGKILL),
+                ("bin/tritonserver", signal.SIGKILL),
+                (" hifigan_0_0", signal.SIGSTOP),
+            ):
+                find(victim).send_signal(number)
+                restarts()
+                more(outcomes, level)
+        assert outcomes["UNAVAILABLE"]
+        assert outcomes.keys() <= {level, "UNAVAILABLE", "INTERNAL", "INVALID_ARGUMENT"}
+        assert "hifigan_0_0 is stopped" in served.log.read_text()
+
+
+def test_a_probe_finds_a_server_that_is_ready_but_does_no_work(server, monkeypatch):
+    monkeypatch.setattr(probes, "EVERY_S", 0)
+    with (
+        scratch_repository(["emoq_tts"], []) as repository,
+        running_server(repository) as private,
+        closing(probes.Probes(private, repository)) as probing,
+    ):
+        wait_for(lambda: probing.problem() or counts(private.url, "hifigan")[0] > 6)
+        assert not probing.problem()
+        monkeypatch.setattr(probes, "TIMEOUT_S", 1)
+        stubs = psutil.Process(private.process.pid).children()
+        next(stub for stub in stubs if "hifigan_0_0" in stub.cmdline()).suspend()
+        wait_for(lambda: "did not pass its probe" in (probing.problem() or ""), 45)
+
+
+def test_no_number_of_failures_ends_the_supervisor(tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor, "MAX_BACKOFF_S", 0)
+    launches = []
+
+    @contextmanager
+    def launch():
+        launches.append(subprocess.Popen(["true"]))
+        if len(launches) % 3 == 0:
+            raise AffettoError("Triton exited while starting")
+        if len(launches) == 20:
+            raise KeyboardInterrupt
+        yield Server("127.0.0.1:1", launches[-1], tmp_path, None, None, "")
+
+    with pytest.raises(KeyboardInterrupt):
+        supervisor.Supervisor(tmp_path, launch, print).run(lambda _: None)
+
+
+def test_a_live_stream_goes_on_through_a_reload_and_a_drain(server, client, recording, tmp_path):
+    pieces = np.array_split(Audio.decode(recording, 16000, "it", 10).samples, 3)
+    with client.live(voice="bdl") as stream:
+        expected = Audio.join(stream.convert(pieces))
+    with (
+        serving("--models=dualvc", log=tmp_path / "log") as served,
+        Client(served.url, retries=0) as own,
+        own.live(voice="bdl") as stream,
+    ):
+        heard = [stream.send(pieces[0])]
+        served.process.send_signal(signal.SIGUSR1)
+        for piece in np.array_split(pieces[1], 40):  # The stream must not go idle meanwhile.
+            heard.append(stream.send(piece))
+            with suppress(AssertionError):
+                wait_for(lambda: "Serving the new weights" in served.log.read_text(), 2)
+        assert "Serving the new weights" in served.log.read_text()
+        served.process.terminate()
+        wait_for(lambda: not is_ready(served))
+        heard += stream.send(pieces[2]), stream.close()
+        assert served.process.wait(60) == 0
+    assert_same(Audio.join(heard).samples, expected.samples)
 
 
 def test_new_weights_load_under_traffic_and_broken_ones_do_not(server, tmp_path):
@@ -134,8 +219,7 @@ def test_new_weights_load_under_traffic_and_broken_ones_do_not(server, tmp_path)
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(0.5), "half"))
     model.graph.node.append(onnx.helper.make_node("Mul", ["louder", "half"], ["WAVE"]))
     with (
-        log.open("w") as file,
-        serving(f"--repository={repository}", stderr=file) as served,
+        serving(f"--repository={repository}", log=log) as served,
         load(served.url, retries=0) as outcomes,
         Client(served.url) as client,
     ):

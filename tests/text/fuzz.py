@@ -76,6 +76,6 @@ if __name__ == "__main__":
             failures += 1
             print(ascii(text[:200]), repr(error), flush=True)
         if (taken_s := time.process_time() - started) > slowest_s:
-            print(f"{(slowest_s := taken_s):.2f} s for {ascii(text[:60])}", flush=True)
+            print(f"{(slowest_s := taken_s):.2f} s for {text[:60]!a}", flush=True)
         count += 1
     print(f"{count} texts, {failures} failures")

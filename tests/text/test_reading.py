@@ -1,63 +1,18 @@
-"""Written forms, Markdown, SSML and timestamps."""
+"""Written forms, SSML and timestamps, through the real server."""
 
 import random
 import re
 
 import numpy as np
 import pytest
+from fuzz import arbitrary
 from helpers import SENTENCE, affetto, assert_same
 
 from affetto_client import Audio, InvalidArgumentError
-from affetto_frontend.text.script import read_script
+from affetto_client.resampling import Resampler
+from affetto_frontend.audio.pitch import track_pitch
 from affetto_spec.pipelines import SPEAKING
 from affetto_training.evaluation import prosody
-
-FORMS = {
-    "$7.4 million": "seven point four million dollars",
-    "€12.50": "twelve euros fifty cents",
-    "15\u201325°C": "fifteen to twenty five degrees Celsius",
-    "9:05 a.m. on 3/14/2027": "nine oh five A-M on March fourteenth twenty twenty seven",
-    "555-0142": "five five five, zero one four two",
-    "2.5 kg": "two point five kilograms",
-    "Dr. Lee": "Doctor Lee",
-    "ask Dr. Lee on Elm Dr. today": "ask Doctor Lee on Elm Drive today",
-    "£0.01 or 3,20 €": "one penny or three euros twenty cents",
-    "$5-10 million": "five to ten million dollars",
-    "-4 °F at 60 km/h": "minus four degrees Fahrenheit at sixty kilometers per hour",
-    "500-1000 people": "five hundred to one thousand people",
-    "1914-1918": "nineteen fourteen to nineteen eighteen",
-    "the 3rd of May 1999": "the third of May nineteen ninety nine",
-    "those 5 may go": "those five may go",
-    "2031-12-01 at 18:30": "December first twenty thirty one at eighteen thirty",
-    "(020) 555-0199": "zero two zero, five five five, zero one nine nine",
-    "1½ cups": "one and one half cups",
-    "221 Baker St. Then left": "two twenty one Baker Street. Then left",
-    "Mr. J. R. Smith Jr. came": "Mister J R Smith Junior came",
-    "ann_b@example.org": "ann underscore B at example dot org",
-    "see www.example.com/a-1.": "see W-W-W dot example dot com slash a dash one.",
-    "version 2.10.1": "version two point ten point one",
-    "a < b": "a less than b",
-    "<b>bold</b> <speaker>": "<b>bold</b> <speaker>",
-    "\u201cIT\u2019S US,\u201d HE SAID": '"it\'s us," he said',
-    "the FBI and NASA": "the FBI and NASA",
-    "\ufeff## Plan 🎉\r\n\r\n- **Buy** `milk`\r\n- Read [this](https://a.b/c_d)\r\n": (
-        "Plan. Buy milk. Read this."
-    ),
-    "| a | b |\n|---|:-:|\n| c | d |": "a, b. c, d",
-    "one line\nwrapped": "one line wrapped",
-    "```python\nsnake_case\n```": "snake case",
-    '<speak><sub alias="Web">W</sub> &amp; <say-as interpret-as="characters">a1</say-as></speak>': (
-        "Web & A one"
-    ),
-    '<speak><say-as interpret-as="date" format="dmy">3/4/2020</say-as></speak>': (
-        "the third of April twenty twenty"
-    ),
-    '<speak><s>One</s><s><say-as interpret-as="ordinal">2</say-as>!</s></speak>': "One. second!",
-}
-
-
-def said(text):
-    return " ".join(word.text for p in read_script(text, True).passages for word in p.spoken)
 
 
 def ssml(client, body, model="emoq_tts", **options):
@@ -69,13 +24,16 @@ def part(audio, word):
     return Audio(audio.samples[start:end], audio.sample_rate)
 
 
-@pytest.mark.parametrize("written", FORMS, ids=lambda text: ascii(text)[:30])
-def test_written_forms_are_read_as_a_person_would(written):
-    assert said(written) == FORMS[written]
-
-
 def test_whisper_hears_the_written_forms(client, judges):
-    forms = list(FORMS)[:7]
+    forms = (
+        "$7.4 million",
+        "€12.50",
+        "15\u201325°C",
+        "9:05 a.m. on 3/14/2027",
+        "555-0142",
+        "2.5 kg",
+        "Dr. Lee",
+    )
     clips = [client.synthesize(f"The answer was {form}, she said.", seed=0) for form in forms]
     wanted = (
         r"7\.4 million",
@@ -151,6 +109,28 @@ def test_breaks_rate_and_volume(client, model):
     assert 0.85 < np.abs(loud.samples).max() < 1
 
 
+def test_voices_emphasis_marks_and_pitch_in_hertz(client):
+    def hz(audio, word):
+        f0_hz, voiced = track_pitch(Resampler(24000, 16000).push(part(audio, word).samples, True))
+        return np.median(f0_hz[voiced])
+
+    cast = ssml(client, 'Remember. <mark name="his"/><voice name="michael">Remember.</voice>')
+    assert hz(cast, 0) > 1.3 * hz(cast, 2)
+    assert (cast.words[1]["mark"], cast.words[1]["start_s"]) == ("his", cast.words[2]["start_s"])
+    plain, stressed, high, styled = (
+        ssml(client, f"We made {x} today.")
+        for x in (
+            "lemonade",
+            '<emphasis level="strong">lemonade</emphasis>',
+            '<prosody pitch="+60Hz">lemonade</prosody>',
+            '<mstts:express-as style="cheerful">lemonade</mstts:express-as>',
+        )
+    )
+    assert part(stressed, 2).seconds > 1.15 * part(plain, 2).seconds
+    assert hz(high, 2) - hz(plain, 2) == pytest.approx(60, abs=20)
+    assert hz(styled, 2) > 1.05 * hz(plain, 2)
+
+
 def test_pitch_emotion_and_phonemes(client, judges):
     def rise(tag, attributes, model):
         plain, changed = (
@@ -191,6 +171,8 @@ def test_pitch_emotion_and_phonemes(client, judges):
         ("dets", "<speak>&a;</speak>", "undefined entity"),
         ("dets", "<speak>" + "<p>" * 3000, "nested"),
         ("dets", '<speak><break time="1s"/></speak>', "empty"),
+        ("dets", '<speak xml:lang="fr-FR">a</speak>', "speaks en"),
+        ("emoq_tts", '<speak><voice name="Joanna">a</voice></speak>', "'Joanna' is unknown"),
         ("dets", "Say \u043f\u0440\u0438\u0432\u0435\u0442", "CYRILLIC"),
     ],
     ids=lambda value: ascii(value)[:40],
@@ -198,54 +180,6 @@ def test_pitch_emotion_and_phonemes(client, judges):
 def test_what_cannot_be_honoured_is_named(client, model, text, cause):
     with pytest.raises(InvalidArgumentError, match=cause):
         client.synthesize(text, model=model)
-
-
-PIECES = [
-    *"0123456789 $€%.,:/-\u2013*_#|`[]()<>&\n'\"",
-    *"°\u00bd\u00b2\u0663\u0301\u200d\ufe0f\U0001f600\x00aAkm",
-    *("a.m.", "May ", "Dr. ", "th", "kg", "www.", "@", ".com", " to ", "9" * 20, "00", "Elm St"),
-]
-TAGS = [
-    *(("prosody", x) for x in ('rate="fast"', 'pitch="-9%"', 'volume="silent"', 'rate="-0"')),
-    *(("say-as", f'interpret-as="{x}"') for x in ("digits", "ordinal", "cardinal", "telephone")),
-    ("say-as", 'interpret-as="date" format="ymd"'),
-    *(
-        ("emotion", 'name="sad"'),
-        ("sub", 'alias="x y"'),
-        ("phoneme", 'ph="a"'),
-        ("break", ""),
-        ("s", ""),
-    ),
-]
-
-
-def arbitrary(generator):
-    def text():
-        pieces = generator.choices(PIECES, k=generator.randrange(10))
-        return "".join(pieces + [chr(generator.randrange(0xD800))] * (generator.random() < 0.1))
-
-    def element(depth):
-        name, attributes = generator.choice(TAGS)
-        inner = element(depth - 1) if depth else re.sub("[<&\x00]", "", text())
-        return f"<{name} {attributes}>{inner}</{name}>" + generator.choice(["", " a", ", b ", "."])
-
-    body = element(generator.randrange(2)) + element(0)
-    return generator.choice(
-        [text(), text() + text(), f"<speak>{body}</speak>", f"<speak>{body}"[:-3]]
-    )
-
-
-def test_arbitrary_text_is_read_or_refused_with_words_in_order():
-    generator, read = random.Random(0), 0
-    for _ in range(4000):
-        try:
-            script = read_script(text := arbitrary(generator), True)
-        except InvalidArgumentError:
-            continue
-        order = [word.word for passage in script.passages for word in passage.spoken]
-        assert order == sorted(order), text
-        read += 1
-    assert read > 2000
 
 
 def test_arbitrary_text_gets_audio_or_invalid_argument(client):

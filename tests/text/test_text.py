@@ -3,11 +3,13 @@ import tracemalloc
 
 import pytest
 from piper import espeakbridge
+from piper.phonemize_espeak import ESPEAK_DATA_DIR
 
 from affetto_client import InvalidArgumentError
 from affetto_frontend.text import espeak
 from affetto_frontend.text.phonemizer import Phonemizer
-from affetto_frontend.text.script import read_script
+from affetto_frontend.text.reader import Script
+from affetto_frontend.text.symbols import Alphabet
 from affetto_spec.shared.noise import BLOCK, Purpose, noise
 from affetto_training.corpus.phonemes import ID, phoneme_ids
 
@@ -17,7 +19,7 @@ SYMBOL = {number: symbol for symbol, number in ID.items()}
 
 @pytest.fixture(scope="module")
 def phonemizer():
-    return Phonemizer("en-us", phoneme_ids(ID.values()), LIMIT)
+    return Phonemizer(Alphabet("en-us", phoneme_ids(ID.values()), LIMIT))
 
 
 def read(phonemizer, text):
@@ -29,6 +31,8 @@ def read(phonemizer, text):
 def test_clauses_are_pipers_whatever_was_read_before():
     text = "Well, naïve \u03b1; see: it is! Is it? Yes. So"
     first = espeak.clauses(text, "en-us")
+    espeakbridge.initialize(str(ESPEAK_DATA_DIR))
+    espeakbridge.set_voice("en-us")
     assert first == espeakbridge.get_phonemes(text)
     assert [mark for _, mark, _ in first] == [*",;:!?.", ""]
     assert espeak.clauses(text, "de") != first
@@ -81,7 +85,7 @@ def test_sentences_are_segments_with_pauses_between(phonemizer):
 
 def test_tokens_find_their_words_through_joins_and_expansions(phonemizer):
     text = "Out of the 25 - she chose fish. Goodbye"
-    segments = phonemizer.read(read_script(text, in_english=False).passages, locate=True)
+    segments = phonemizer.read(Script(text, "de").phrases, locate=True)
     words = {}
     for segment in segments:
         for token, word in zip(segment.ids, segment.words, strict=True):

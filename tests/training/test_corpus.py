@@ -49,6 +49,8 @@ def test_published_layouts(tmp_path, files, expected):
         'path\ttext\temotion\nx/a.wav\tSay "hi", Al\tsad\n',
         '\ufeffPath\tText \tEmotion\t\r\n\t\t\r\nx\\a.wav\t"Say ""hi"", Al"\t Sad\t\r\n\r\n',
         'emotion\tnotes\ttext\tpath\rsad\t\tSay "hi", Al\tx/a.wav',
+        'My corpus;;\n\npath;text;emotion\nx/a.wav;"Say ""hi"", Al";sad\n',
+        'path, text, emotion\nx/a.wav, "Say ""hi"", Al", sad\n',
     ],
 )
 def test_a_manifest_as_spreadsheets_save_it(tmp_path, manifest):
@@ -59,7 +61,7 @@ def test_a_manifest_as_spreadsheets_save_it(tmp_path, manifest):
 @pytest.mark.parametrize(
     ("manifest", "cause"),
     [
-        ("path,text\na.wav,Hi\n", "tab-separated header"),
+        ("file,text\na.wav,Hi\n", "needs a header"),
         ("path\ttext\na.wav\n", "line 2 has no text"),
         ("path\ttext\na.wav\tHi\tthere\n", "line 2 has more columns"),
         ("path\ttext\nb.wav\tHi\n", "b.wav"),

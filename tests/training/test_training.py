@@ -35,6 +35,17 @@ def _own_cache(server, tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def _one_batch(monkeypatch):
+    """Every step draws the same batch, so that a few steps show whether a loss can fall."""
+    fit = Trainer.fit
+
+    def fit_one_batch(self, phase, share, modules, optimisers, step):
+        fit(self, phase, share, modules, optimisers, lambda: (torch.manual_seed(0), step())[1])
+
+    monkeypatch.setattr(Trainer, "fit", fit_one_batch)
+
+
 def train(recipe, run, *options):
     assert main(["train", recipe, f"--run={run}", f"--steps={STEPS}", *map(str, options)]) == 0
     return run / f"{recipe}.safetensors"
@@ -134,13 +145,18 @@ def corpus(client, tmp_path_factory):
     return folder
 
 
+@pytest.mark.usefixtures("_one_batch")
 def test_the_mel_recipes(corpus, recording, tmp_path):
     vocoder = train("hifigan", tmp_path / "a", "--corpus", corpus)
     emoq = train("emoq_tts", tmp_path / "b", "--corpus", corpus)
     diemo = train("diemo_tts", tmp_path / "c", "--corpus", corpus, "--init", emoq)
+    assert (
+        main(["train", "diemo_tts", f"--run={tmp_path}/c", f"--corpus={corpus}", f"--init={diemo}"])
+        == 2
+    )
     assert_fell(tmp_path / "a", "mel")
-    assert_fell(tmp_path / "b", "mel", "pitch", "duration")
-    assert_fell(tmp_path / "c", "attributes", "distance")
+    assert_fell(tmp_path / "b", "mel", "pitch", "duration", "emotion", "auxiliary")
+    assert_fell(tmp_path / "c", "attributes", "distance", "dino")
     with (
         scratch_repository(["emoq_tts", "diemo_tts"], [vocoder, emoq, diemo]) as repository,
         running_server(repository) as server,
@@ -157,10 +173,11 @@ def test_the_mel_recipes(corpus, recording, tmp_path):
             assert_same(Audio.join(client.stream(SENTENCE, **options)).samples, whole.samples)
 
 
+@pytest.mark.usefixtures("_one_batch")
 def test_the_conversion_recipes(corpus, tmp_path):
     """Their graphs take minutes to export, and are the bundled ones' but for the weights."""
     dualvc = train("dualvc", tmp_path / "a", "--corpus", corpus)
-    assert_fell(tmp_path / "a", "voicing", "phonemes", "draft", "cpc")
+    assert_fell(tmp_path / "a", "voicing", "phonemes", "draft", "cpc", "apc", "distillation")
     config = transformers.HubertConfig(
         hidden_size=32,
         num_hidden_layers=3,
@@ -171,7 +188,7 @@ def test_the_conversion_recipes(corpus, tmp_path):
     transformers.HubertModel(config).save_pretrained(tmp_path / "hubert")
     options = "--corpus", corpus, "--hub", tmp_path / "hubert", "--layers", 2, 1
     emotional = train("diff_emotion_vc", tmp_path / "b", *options)
-    assert_fell(tmp_path / "b", "draft", "speaker")
+    assert_fell(tmp_path / "b", "draft", "speaker", "orthogonality", "diffusion")
     exportables = dualvc_export.load(dualvc, bundled("hifigan")), emotion_export.load(emotional)
     assert list(exportables[0].manifest.voices) == ["ann", "bob"]
     assert exportables[1].manifest.geometry["hub_width"] == 32
@@ -183,7 +200,7 @@ def test_the_conversion_recipes(corpus, tmp_path):
         assert all(x.isfinite().all() for x in outputs)
 
 
-def test_evaluating_the_mel_models(server, corpus, tmp_path):
+def test_evaluating_the_mel_models(server, client, corpus, tmp_path):
     manifest = (corpus / "manifest.tsv").read_text().replace("\tbob\t", "\tbdl\t")
     (corpus / "renamed.tsv").write_text(manifest)
     (tmp_path / "line.txt").write_text(SENTENCE)
@@ -205,7 +222,8 @@ def test_evaluating_the_mel_models(server, corpus, tmp_path):
         manifest
         + "".join(
             f"\nann-neutral-0.wav\t{name}\tneutral\ttest\t{read_prompts(HELD_OUT)[0]}"
-            for name in ("slt",)
+            for name in client.voices()["models"]["dualvc"]["voices"]
+            if name != "bdl"
         )
     )
     rows = evaluate("dualvc")["rows"]

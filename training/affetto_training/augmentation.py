@@ -25,7 +25,9 @@ def uniform(rows: int, low: float, high: float) -> Tensor:
 def windows(
     examples: Sequence[Example], ends: NDArray[np.float64], size: int, device: torch.device
 ) -> Tensor:
-    """`(rows, frames, size)` samples that end at `ends` `(rows, frames)`, at the usual level."""
+    """Return `(rows, frames, size)` samples that end at `ends` `(rows, frames)`, at the usual
+    level.
+    """
     rows = []
     for example, own in zip(examples, ends.astype(np.int64), strict=True):
         samples = torch.from_numpy(excerpt(example.clip.samples, own[0] - size, own[-1])).float()
@@ -42,7 +44,7 @@ def warp(magnitudes: Tensor, ratio: Tensor) -> Tensor:
 
 
 def _colour(rows: int, bins: int, depth: float) -> Tensor:
-    """A smooth random gain for each bin, which turns faster at low frequencies."""
+    """Return a smooth random gain for each bin, which turns faster at low frequencies."""
     curve = interpolate(torch.randn(rows, 1, 7) * depth, 4 * bins, mode="linear")
     return curve[..., (torch.linspace(0, 1, bins).sqrt() * (4 * bins - 1)).long()].exp()
 

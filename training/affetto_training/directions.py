@@ -11,19 +11,19 @@ class Direction(NamedTuple):
     strength: float = 1.0
     """Scales the change in voice quality that the emotion critic asks for."""
     height: float = 0.55
-    """The share of the actors' rise in pitch that is learnt."""
+    """This is the share of the actors' rise in pitch that is learnt."""
     stretch: float = 1.0
     """Scales the actors' durations, or in conversion the source's."""
     melody: float = 1.0
     """Scales the range of the pitch, beyond what the actors do to it."""
     level_db: float | None = None
-    """The change of level, where the recordings do not tell it."""
+    """This is the change of level, where the recordings do not tell it."""
     spread: float = 0.17
-    """The standard deviation of log F0 towards which conversion brings a source."""
+    """This is the standard deviation of log F0 towards which conversion brings a source."""
     contrast: float = 1.0
-    """Of the differences of level in a conversion."""
+    """This scales the differences of level in a conversion."""
     prior: float = 0.0
-    """Added to its logit in conversion's probe, which is slow to hear a rare emotion."""
+    """This is added to its logit in conversion's probe, which is slow to hear a rare emotion."""
 
 
 Directions = Mapping[str, Direction]

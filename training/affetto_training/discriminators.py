@@ -124,7 +124,7 @@ def adversarial_losses(
 
 
 class MelAdversary:
-    """The patch discriminator of every model that makes a mel, with its optimiser."""
+    """This is the patch discriminator of every model that makes a mel, with its optimiser."""
 
     def __init__(self, trainer: Trainer) -> None:
         self._trainer = trainer

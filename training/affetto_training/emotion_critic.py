@@ -56,7 +56,8 @@ class EmotionCritic(nn.Module):
     def forward(
         self, mel: Tensor, log_f0: Tensor, spoken: Tensor, speaker: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Statistics `(batch, STATISTICS)` of the `spoken` frames, and each frame's phoneme logits.
+        """Return statistics `(batch, STATISTICS)` of the `spoken` frames, and each frame's phoneme
+        logits.
 
         It is deaf to loudness and to the height of the pitch, which the actors' own rows teach,
         and which cost a voice its identity when overdone.
@@ -96,7 +97,7 @@ class EmotionCritic(nn.Module):
         mixture: Tensor,
         outright: bool = False,
     ) -> Losses:
-        """Weighted losses on a model's take of `real` in a `mixture` `(rows, emotions)`.
+        """Return weighted losses on a model's take of `real` in a `mixture` `(rows, emotions)`.
 
         Strengths are in standard deviations of the statistics, where actors reach about 1. With
         `outright` the take must also sound right by itself, however lively `real` was.

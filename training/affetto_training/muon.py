@@ -41,7 +41,7 @@ class Muon(Optimizer):
 
 
 def _orthogonal(x: Tensor) -> Tensor:
-    """`x` with its singular values brought near 1."""
+    """Return `x` with its singular values brought near 1."""
     if x.shape[0] > x.shape[1]:
         return _orthogonal(x.T).T
     x = x / x.norm().clamp(min=1e-7)

@@ -10,7 +10,7 @@ HELD_OUT = Path(__file__).parent / "held_out.txt"
 
 
 def read_prompts(path: Path) -> list[str]:
-    """One a line; after a tab or `|`, as in LJ Speech's metadata, the last field counts."""
+    """Read one sentence a line. After a tab or `|`, as in LJ Speech, the last field counts."""
     fields = (re.split(r"[\t|]", line.strip())[-1] for line in read_text(path).splitlines())
     if prompts := [field.strip() for field in fields if field.strip()]:
         return prompts

@@ -12,7 +12,7 @@ from affetto_spec.shared import mel
 FLOOR = 1e-4
 PUSH = 0.9
 MEL_CORNER = 0.04
-"""Of the Nyquist frequency."""
+"""This is a share of the Nyquist frequency."""
 
 
 def magnitudes(wave: Tensor, fft_size: int, overlap: int = 4) -> Tensor:
@@ -25,7 +25,7 @@ def magnitudes(wave: Tensor, fft_size: int, overlap: int = 4) -> Tensor:
 
 
 def log_mel(wave: Tensor) -> Tensor:
-    """`affetto_spec.shared.mel.log_mel` with gradients: `(batch, frames, bands)`."""
+    """Return `affetto_spec.shared.mel.log_mel` with gradients: `(batch, frames, bands)`."""
     margin = (mel.FFT_SAMPLES - mel.HOP_SAMPLES) // 2
     frames = pad(wave, (margin, margin)).unfold(1, mel.FFT_SAMPLES, mel.HOP_SAMPLES)
     bins = torch.fft.rfft(frames * wave.new_tensor(mel.window()))
@@ -35,7 +35,7 @@ def log_mel(wave: Tensor) -> Tensor:
 
 
 def multi_resolution_loss(fake: Tensor, real: Tensor, fft_sizes: Sequence[int]) -> Tensor:
-    """Log-magnitude L1 plus spectral convergence, over `(batch, samples)`.
+    """Return log-magnitude L1 plus spectral convergence, over `(batch, samples)`.
 
     Bins count as on a mel scale. Evenly weighted, most of the loss would be about hiss.
     """

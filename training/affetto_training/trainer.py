@@ -46,7 +46,7 @@ class Trainer:
             raise InvalidArgumentError("the device is cuda, but torch sees no GPU")
         self.run, self.budget, self.seed = run, budget, seed
         self.progress = 0.0
-        """Of the current phase, from 0 to 1."""
+        """This runs from 0 to 1 in each phase."""
         self.device = torch.device(device)
         self._fast_bf16 = has_fast_bf16(device)
         run.mkdir(parents=True, exist_ok=True)
@@ -138,7 +138,7 @@ def has_fast_bf16(device: str) -> bool:
 
 
 def _schedule(progress: float) -> float:
-    """A linear warm-up, then a cosine."""
+    """Return a linear warm-up, then a cosine."""
     shape = min(progress / WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)
     return FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * shape
 
@@ -158,7 +158,7 @@ def optimise(
     max_norm: float = 10.0,
     aside: Tensor | None = None,
 ) -> None:
-    """One update of these optimisers' parameters alone; a non-finite gradient is skipped.
+    """Make one update of these optimisers' parameters alone; a non-finite gradient is skipped.
 
     `aside` is a further loss, which only the last optimiser's parameters follow.
     """

@@ -16,7 +16,7 @@ from affetto_kernels import fused, reference
 from affetto_spec.pipelines.diff_emotion_vc import EMOTION_TOKENS
 
 TOLERANCES = {torch.float32: 2e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
-"""A few roundings of outputs up to about 4."""
+"""This is a few roundings of outputs up to about 4."""
 WIDTH = 384
 AWKWARD = (
     (1, 1, [1], 64),
@@ -40,7 +40,7 @@ def problem(
 
 
 def errors() -> Iterator[dict[str, Any]]:
-    """Against the reference in float64."""
+    """Compare the kernel with the reference in float64."""
     for dtype, tolerance in TOLERANCES.items():
         for shape in AWKWARD:
             inputs = problem(*shape, dtype, "cuda")
@@ -83,7 +83,7 @@ def sdpa_then_gate(*inputs: Tensor) -> Tensor:
 
 
 def speeds() -> Iterator[dict[str, Any]]:
-    """In fp16, with the keys of a reference of the greatest length."""
+    """Time it in fp16, with the keys of a reference of the greatest length."""
     peers: dict[str, Callable[..., Tensor]] = {
         "eager": reference.gated_cross_attention,
         "sdpa": sdpa_then_gate,

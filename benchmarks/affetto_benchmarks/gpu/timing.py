@@ -9,7 +9,7 @@ WARM_UPS, REPEATS = 3, 9
 
 
 def microseconds(work: Callable[[], object], calls: int = 20) -> float:
-    """The median time of one call, replayed from a CUDA graph."""
+    """Return the median time of one call, replayed from a CUDA graph."""
     with torch.cuda.stream(torch.cuda.Stream()):
         for _ in range(WARM_UPS):
             work()

@@ -1,4 +1,4 @@
-"""DETS cut into pure graphs, with the signatures of `affetto_spec.pipelines.dets`."""
+"""DETS cut into pure graphs, with the signatures that its spec declares."""
 
 from dataclasses import asdict
 from pathlib import Path

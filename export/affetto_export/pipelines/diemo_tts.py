@@ -1,4 +1,4 @@
-"""DiEmo-TTS cut into pure graphs, with the signatures of `affetto_spec.pipelines.diemo_tts`."""
+"""DiEmo-TTS cut into pure graphs, with the signatures that its spec declares."""
 
 from pathlib import Path
 

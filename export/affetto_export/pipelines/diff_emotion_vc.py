@@ -1,4 +1,4 @@
-"""DiffEmotionVC cut into pure graphs, with the signatures of `affetto_spec.pipelines.diff_emotion_vc`."""
+"""DiffEmotionVC cut into pure graphs, with the signatures that its spec declares."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -31,7 +31,11 @@ class EmotionStage(nn.Module):
         tokens, shares = self.model.encode_emotion(content, features, mask[..., None])
         # Always as many, so that references of any length can share the decoder's batches.
         padded = pad(tokens, (0, 0, 0, EMOTION_TOKENS))[:, :EMOTION_TOKENS]
-        return padded, self.model.prosody(tokens[:, 0], shares)
+        usual = self.model.prosody(tokens[:, 0], shares)
+        named = torch.eye(shares.shape[1], device=shares.device)
+        neutral = self.model.prosody(self.model.emotion_prototypes[:1], named[:1])
+        strength = self.model.strength(content, features, mask[..., None])
+        return padded, usual + (strength - 1) * (usual - neutral)
 
 
 class DecoderStage(nn.Module):

@@ -1,4 +1,4 @@
-"""EmoQ-TTS cut into pure graphs, with the signatures of `affetto_spec.pipelines.emoq_tts`."""
+"""EmoQ-TTS cut into pure graphs, with the signatures that its spec declares."""
 
 from pathlib import Path
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from affetto_models.pipelines.diemo_tts.model import DiemoTts
 from affetto_models.pipelines.emoq_tts.model import EmoqTts
 from affetto_models.shared.fastspeech.backbone import Backbone
+from affetto_models.shared.timbre import Timbre
 from affetto_spec.manifest import Manifest
 from affetto_spec.shared.mel import HOP_SAMPLES, MIN_F0_HZ, PADDING_MEL, SAMPLE_RATE
 from affetto_spec.shared.mel_tts import TIMING_FEATURES, Geometry
@@ -15,7 +16,7 @@ from affetto_spec.shared.mel_tts import TIMING_FEATURES, Geometry
 def token_outputs(
     backbone: Backbone, text: Tensor, mask: Tensor, speaker: Tensor, emotion: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """HIDDEN, LOG_F0 and SPANS."""
+    """Return HIDDEN, LOG_F0 and SPANS."""
     hidden, variances = backbone.adapt(text, mask, speaker[:, 0], emotion)
     spans = (variances.log_frames.exp() * mask)[..., 0]
     return hidden, backbone.log_f0(variances.pitch, speaker[:, 0]), spans
@@ -24,7 +25,7 @@ def token_outputs(
 class DecoderStage(nn.Module):
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        self.backbone = backbone
+        self.backbone, self.timbre = backbone, Timbre()
 
     def forward(
         self,
@@ -32,6 +33,7 @@ class DecoderStage(nn.Module):
         f0_hz: Tensor,
         mask: Tensor,
         speaker: Tensor,
+        timbre: Tensor,
         emotion: Tensor | None = None,
     ) -> tuple[Tensor]:
         hidden, timing = frames[..., :-TIMING_FEATURES], frames[..., -TIMING_FEATURES:]
@@ -40,7 +42,7 @@ class DecoderStage(nn.Module):
         mel = self.backbone.decode(
             hidden, timing, f0_hz.clamp(min=MIN_F0_HZ), mask, speaker[:, 0], *styles
         )
-        return (PADDING_MEL + (mel - PADDING_MEL) * mask[:, reach:-reach],)
+        return (PADDING_MEL + (self.timbre(mel, timbre) - PADDING_MEL) * mask[:, reach:-reach],)
 
 
 def manifest(model: EmoqTts | DiemoTts, vectors: list[list[float]]) -> Manifest:

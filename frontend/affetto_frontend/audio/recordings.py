@@ -10,6 +10,7 @@ from typing import IO
 import numpy as np
 
 from affetto_client.decoding import decode_pieces
+from affetto_frontend.audio.activity import silence_the_rest
 from affetto_frontend.isolation import Workers
 from affetto_spec.arrays import Arrays, Samples
 from affetto_spec.errors import InvalidArgumentError
@@ -17,10 +18,12 @@ from affetto_spec.limits import MAX_REFERENCE_S, MAX_SOURCE_S, MIN_SPEECH_S
 from affetto_spec.shared.mel import HOP_SAMPLES, SAMPLE_RATE
 
 SILENT_PEAK = 3e-4
-"""About 70 dB under full scale."""
+"""This is about 70 dB under full scale."""
 PEAK = 0.4
 SPEECH_RANGE = 0.06
-"""Of the loudest frame, about 24 dB; what is quieter at either end is the room."""
+"""This share of the loudest frame is about 24 dB under it. What is quieter at either end is the
+room.
+"""
 MARGIN_FRAMES = 5
 SAMPLED_STRETCHES, STRETCH_SAMPLES = 6, 4 * SAMPLE_RATE
 LONG_FILE_BYTES = 1_000_000
@@ -54,26 +57,34 @@ def path_of(file: IO[bytes]) -> Path:
     return Path(f"/proc/{os.getpid()}/fd/{file.fileno()}")
 
 
-def decode(workers: Workers, data: bytes | Path, name: str, max_seconds: float) -> Source:
+def decode(
+    workers: Workers, data: bytes | Path, name: str, max_seconds: float, speech_only: bool = False
+) -> Source:
     long = isinstance(data, Path) or len(data) > LONG_FILE_BYTES
     with tempfile.TemporaryFile() as file:
-        peak = workers.run(name, long, _decode_into, path_of(file), data, name, max_seconds)
+        job = path_of(file), data, name, max_seconds, speech_only
+        peak = workers.run(name, long, _decode_into, *job)
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     return Source(np.frombuffer(mapped, np.float32), peak)
 
 
-def _decode_into(path: Path, data: bytes | Path, name: str, max_seconds: float) -> float:
-    peak = 1.0  # A file of floats can hold any level.
+def _decode_into(
+    path: Path, data: bytes | Path, name: str, max_seconds: float, speech_only: bool
+) -> float:
+    peak = 0.0
     with path.open("wb") as file:
         for piece in decode_pieces(data, SAMPLE_RATE, name, max_seconds):
             peak = float(np.abs(piece).max(initial=peak))
             file.write(piece.tobytes())
-    return peak
+    if speech_only:
+        with path.open("r+b") as file:
+            silence_the_rest(np.frombuffer(mmap.mmap(file.fileno(), 0), np.float32), peak)
+    return max(peak, 1.0)  # A file of floats can hold any level.
 
 
 def read_source(workers: Workers, inputs: Arrays) -> Source:
-    """Take SOURCE out of `inputs`, so that the file's bytes are freed once it is decoded."""
-    return decode(workers, inputs.pop("SOURCE").item(), "SOURCE", MAX_SOURCE_S)
+    """Return the speech in SOURCE, and take the file out of `inputs` to free its bytes."""
+    return decode(workers, inputs.pop("SOURCE").item(), "SOURCE", MAX_SOURCE_S, speech_only=True)
 
 
 def read_reference(workers: Workers, data: bytes) -> Samples:
@@ -84,10 +95,10 @@ def read_reference(workers: Workers, data: bytes) -> Samples:
 
 
 def speech_in(samples: Samples, name: str) -> Samples:
-    """A view of `samples` without the quiet at either end."""
+    """Return a view of `samples` without the quiet at either end."""
     _check_length(len(samples), name, "lasts")
     if _levels(samples).max() < SILENT_PEAK:
-        raise InvalidArgumentError(f"{name} is silent")
+        raise InvalidArgumentError(f"{name} is silent, or has no speech")
     first, stop = sounding_frames(samples)
     speech = samples[first * HOP_SAMPLES : stop * HOP_SAMPLES]
     _check_length(len(speech), name, "has sound for")

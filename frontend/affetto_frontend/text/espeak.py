@@ -20,9 +20,10 @@ TERMINATOR_BITS, ENDS_SENTENCE = 0xFFFFF, 0x80000
 MARKS = {0x80028: ".", 0x82028: "?", 0x8302D: "!", 0x41014: ",", 0x4001E: ":", 0x4101E: ";"}
 # espeak-ng gathers the letters of a dotted abbreviation in a buffer on the stack, and does not
 # check its length. It also drops the end of a long word, and of a long clause.
-MAX_STOPS, MAX_CHARACTERS = 12, 400
+MAX_STOPS, MAX_CHARACTERS, MAX_DIGITS = 12, 400, 36
 _LONG_RUN = re.compile(r"\d{12}(?=\d{4})|[^\s\d]{30}(?=[^\s\d]{4})")
 _PIECE = re.compile(rf"(?s)(?:[^.]*\.){{{MAX_STOPS}}}|.+")
+_NUMBERS = re.compile(rf"(?s)(?:\D*+\d){{{MAX_DIGITS}}}\d*|.+")
 _LANGUAGE_SWITCH = re.compile(r"\([^)]+\)")
 
 _lock = threading.Lock()
@@ -53,7 +54,8 @@ def _use(voice: str) -> None:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    for piece in _PIECE.findall(_LONG_RUN.sub(r"\g<0> ", text)):
+    parts = _PIECE.findall(_LONG_RUN.sub(r"\g<0> ", text))
+    for piece in (piece for part in parts for piece in _NUMBERS.findall(part)):
         while len(piece) > MAX_CHARACTERS:
             cut = piece.rfind(" ", 1, MAX_CHARACTERS) + 1 or MAX_CHARACTERS
             yield piece[:cut]

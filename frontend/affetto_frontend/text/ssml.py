@@ -112,7 +112,7 @@ class _Parser:
         self._open.append(_Element(name, attributes, style, len(self.document.parts), self._at))
 
     def _check(self, name: str, attributes: Mapping[str, str]) -> None:
-        """Names with a prefix belong to another vendor, and are passed over unless they are known."""
+        """A name with a prefix is another vendor's, and is passed over unless it is known."""
         if ":" not in name and name not in ATTRIBUTES:
             kind = _MalformedError if self._wrapped else InvalidArgumentError
             raise kind(str(refusal(f"<{name[:40]}> is not one of {', '.join(ATTRIBUTES)}")))

@@ -7,7 +7,9 @@ from functools import cache
 from itertools import chain
 
 Rewrite = str | int | Callable[[re.Match[str]], str | None]
-"""A template; the number of the one group to keep; or a function, whose None changes nothing."""
+"""This is a template; the number of the one group to keep; or a function, whose None changes
+nothing.
+"""
 _compiled = cache(re.compile)
 
 
@@ -15,7 +17,7 @@ _compiled = cache(re.compile)
 class Tracked:
     text: str
     origins: Sequence[int]
-    """For each character, an offset in the caller's text. They never fall."""
+    """Each character has an offset in the caller's text. They never fall."""
 
     @classmethod
     def standing_for(cls, text: str, origins: Sequence[int]) -> "Tracked":

@@ -37,7 +37,7 @@ class RelativeAttention(nn.Module):
 
 
 def neighbours(x: Tensor, window: int) -> tuple[Tensor, Tensor]:
-    """`(tokens, offsets)`: the index of each token's neighbours, and 1 where they exist."""
+    """Return `(tokens, offsets)`: the index of each token's neighbours, and 1 where they exist."""
     tokens = x.shape[1]
     offsets = torch.arange(-window, window + 1, device=x.device)
     wanted = torch.arange(tokens, device=x.device)[:, None] + offsets

@@ -10,7 +10,7 @@ SMOOTHING_HZ = 100.0
 
 
 def smoothing_matrix(log_ratio: float = 0.0) -> Tensor:
-    """`(bands, bands)`: smooths a linear mel, and moves its formants up by this ratio."""
+    """Return `(bands, bands)`, which smooths a linear mel and raises its formants by this ratio."""
     edges = band_edges_hz()
     centres, widths = edges[1:-1], (edges[2:] - edges[:-2]) / 2
     wanted = (centres / np.exp(log_ratio)).clip(centres[0], centres[-1])

@@ -14,7 +14,9 @@ F0_CENTRE_HZ = 170.0
 
 
 class HarmonicRipple(nn.Module):
-    """The pattern that an F0 leaves in a log mel, which small networks are slow to work out."""
+    """This is the pattern that an F0 leaves in a log mel, which small networks are slow to work
+    out.
+    """
 
     centres_hz: Tensor
     spreads_hz: Tensor
@@ -27,7 +29,7 @@ class HarmonicRipple(nn.Module):
             self.register_buffer(name, torch.tensor(values).float(), persistent=False)
 
     def forward(self, f0_hz: Tensor) -> Tensor:
-        """`(batch, frames)` to `(batch, frames, bands)`, from -1 to 1."""
+        """Turn `(batch, frames)` into `(batch, frames, bands)`, from -1 to 1."""
         radians_per_hz = 2 * math.pi / f0_hz[..., None]
         resolved = (-0.5 * (self.spreads_hz * radians_per_hz).square()).exp()
         return (self.centres_hz * radians_per_hz).cos() * resolved

@@ -13,11 +13,11 @@ SLOPE = 0.1
 class BlockConfig(Config):
     kernel: int
     dilations: tuple[tuple[int, ...], ...]
-    """One tuple for each residual connection: the dilations of the convolutions inside it."""
+    """Each residual connection has a tuple of the dilations of the convolutions inside it."""
 
     @property
     def reach(self) -> int:
-        """Steps that the block sees to either side."""
+        """Return steps that the block sees to either side."""
         return sum(map(sum, self.dilations)) * (self.kernel - 1) // 2
 
 
@@ -53,7 +53,7 @@ class ResBlock(nn.Module):
 
 
 class MultiReceptiveField(nn.Module):
-    """The mean of parallel residual blocks, on `(batch, channels, steps)`."""
+    """This is the mean of parallel residual blocks, on `(batch, channels, steps)`."""
 
     def __init__(self, channels: int, blocks: tuple[BlockConfig, ...], causal: bool) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ from affetto_models.shared.streaming import Memory
 def same_conv(
     inputs: int, outputs: int, kernel: int, dilation: int = 1, groups: int = 1
 ) -> nn.Conv1d:
-    """A centred convolution that keeps the length."""
+    """Return a centred convolution that keeps the length."""
     padding = dilation * (kernel - 1) // 2
     return nn.Conv1d(inputs, outputs, kernel, padding=padding, dilation=dilation, groups=groups)
 

@@ -35,7 +35,7 @@ class PitchTracker(nn.Module):
         self.out = nn.Linear(WIDTH, CANDIDATES + 1)
 
     def logits(self, magnitudes: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """Of each candidate F0, and of being voiced."""
+        """Return the logits of each candidate F0, and of being voiced."""
         spectrum = layer_norm(magnitudes.sqrt(), (BINS,), eps=1e-6)
         x = self.pre(torch.cat([spectrum, spectrum @ self.comb], dim=2)).relu()
         for layer, dilation in zip(self.layers, DILATIONS, strict=True):

@@ -50,7 +50,9 @@ class Resemblyzer(nn.Module):
         self.requires_grad_(False)
 
     def forward(self, partials: Tensor) -> Tensor:
-        """`(partials, frames, bands)` from `affetto_spec.shared.speaker` to a unit vector for each."""
+        """Turn `(partials, frames, bands)` into a unit vector
+        for each.
+        """
         last = (
             self._as_onnx_nodes(partials) if torch.compiler.is_exporting() else self._last(partials)
         )

@@ -33,7 +33,7 @@ class Memory:
 
 @dataclass(frozen=True)
 class Slot:
-    """One named tensor of a `Memory`."""
+    """This is one named tensor of a `Memory`."""
 
     name: str
     state: Mapping[str, Tensor] | None
@@ -65,7 +65,7 @@ class Slot:
         return self.extend(x, frames)[:, :-frames] if frames else x
 
     def taps(self, x: Tensor, count: int, dilation: int = 1) -> Tensor:
-        """Each frame after its `count - 1` predecessors, along the last axis."""
+        """Return each frame after its `count - 1` predecessors, along the last axis."""
         span = (count - 1) * dilation
         wide = self.extend(x, span)
         return torch.cat(
@@ -74,7 +74,7 @@ class Slot:
 
 
 class Depthwise(nn.Conv2d):
-    """A causal depthwise convolution. In two dimensions, channels can stay last."""
+    """This is a causal depthwise convolution. In two dimensions, channels can stay last."""
 
     def __init__(self, width: int, kernel: int) -> None:
         super().__init__(width, width, (1, kernel), groups=width)
@@ -119,7 +119,7 @@ class Gru(nn.GRU):
 def frame_by_frame(
     step: Callable[[Carry, Tensor], tuple[Carry, Tensor]], carry: Carry, x: Tensor
 ) -> tuple[Carry, Tensor]:
-    """A loop over the frames of `x`, which becomes one Scan node when exported."""
+    """Loop over the frames of `x`, which becomes one Scan node when exported."""
     if torch.compiler.is_exporting():
         carry, out = scan(step, tuple(c.clone() for c in carry), x.transpose(0, 1))
         return carry, out.transpose(0, 1)

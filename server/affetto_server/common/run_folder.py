@@ -16,7 +16,7 @@ PROBE_PARAMETER = "probe"
 
 
 def run_folder() -> Path | None:
-    """None under a Triton that our launcher did not start."""
+    """Return None under a Triton that our launcher did not start."""
     return Path(folder) if (folder := os.environ.get(VARIABLE)) else None
 
 

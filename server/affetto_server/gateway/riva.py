@@ -36,7 +36,7 @@ LANGUAGE, SHUTDOWN_S = "en-US", 5.0
 
 
 def _voice(name: str, models: dict[str, Any]) -> tuple[str | None, str | None, str | None]:
-    """Split a name such as `emoq_tts.heart.angry`, of which the first and last parts may be left out."""
+    """Split MODEL.VOICE.EMOTION, of which the first and the last may be left out."""
     for parts in (name.split("."), re.split(r"[.-]", name.lower())):
         model = parts.pop(0) if parts[0] in models else None
         voices = {voice for entry in models.values() for voice in entry["voices"]}

@@ -51,7 +51,7 @@ class Endpoints:
 
     @property
     def url(self) -> str:
-        """Where this machine reaches the gRPC port."""
+        """Return where this machine reaches the gRPC port."""
         host = {"0.0.0.0": LOOPBACK, "[::]": "[::1]"}.get(self.bracketed_host, self.bracketed_host)
         return f"{host}:{self.grpc_port}"
 
@@ -170,7 +170,7 @@ def running_server(
 
 
 def settled(endpoints: Endpoints) -> Endpoints:
-    """With its gRPC port chosen. Fails early and clearly on a taken port."""
+    """Return them with the gRPC port chosen, and fail early and clearly on a taken port."""
     family = socket.AF_INET6 if ":" in endpoints.host else socket.AF_INET
     ports = {name: port for name, port in vars(endpoints).items() if name.endswith("_port")}
     with ExitStack() as stack:

@@ -35,7 +35,10 @@ class Probes:
         served = (p for p in PIPELINES.values() if (repository / p.name).is_dir())
         self._progress = {m: progress_of(server.run, m) for p in served for m in p.public_models}
         self._seen = dict.fromkeys(self._progress, 0.0)
-        self._threads, self._due = ThreadPoolExecutor(len(self._seen)), time.monotonic() + EVERY_S
+        self._threads, self._due = (
+            ThreadPoolExecutor(len(self._seen) + 1),
+            time.monotonic() + EVERY_S,
+        )
         self._running: dict[str, Any] = {}
 
     def problem(self) -> str | None:

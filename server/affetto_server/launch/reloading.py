@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from affetto_frontend.audio.voices import TIMBRE_FILES
 from affetto_frontend.text.lexicon import SERVER_LEXICON
 from affetto_spec.errors import AffettoError
 from affetto_spec.manifest import MANIFEST, Manifest, inner_name
@@ -48,6 +49,8 @@ def switch(fresh: Path, repository: Path, generation: int) -> None:
     """From here on, new requests use the new generation."""
     if (fresh / SERVER_LEXICON).exists():
         (fresh / SERVER_LEXICON).replace(repository / SERVER_LEXICON)
+    for path in fresh.glob(TIMBRE_FILES):
+        path.replace(repository / path.name)
     for path in fresh.glob(f"*/{MANIFEST}"):
         if path.parent.name in PUBLIC:
             manifest = dataclasses.replace(Manifest.read(path.parent), generation=generation)

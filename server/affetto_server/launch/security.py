@@ -22,7 +22,7 @@ class Security:
     certificate: Path | None = None
     key: Path | None = None
     authority: Path | None = None
-    """What signed the certificate, unless it signed itself."""
+    """This is what signed the certificate, unless it signed itself."""
 
     def __post_init__(self) -> None:
         if self.token is not None and not re.fullmatch(r"[\w.~+/=-]{16,512}", self.token, re.ASCII):
@@ -46,7 +46,7 @@ class Security:
         return context
 
     def own_tls(self) -> Tls | None:
-        """How the server calls itself: on loopback, but under the name in its certificate."""
+        """Return how the server calls itself on loopback, under its certificate's name."""
         if not self.certificate:
             return None
         from cryptography import x509

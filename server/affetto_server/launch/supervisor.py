@@ -100,7 +100,7 @@ class Supervisor:
             while (status := server.process.poll()) is None:
                 states = {_state(process): name for process, name in stubs.items()}
                 if self._reload(server) | self._retire(server) or psutil.STATUS_ZOMBIE in states:
-                    # Loading an ensemble replaces its stages' processes, so only a name can be lost.
+                    # Loading an ensemble replaces its stages' processes, so compare their names.
                     expected, stubs = set(filter(self._serves, stubs.values())), self._stubs(server)
                     if dead := expected - set(stubs.values()):
                         return f"The process of {min(dead)} died", False
@@ -115,7 +115,7 @@ class Supervisor:
         return f"Triton exited with status {status}", False
 
     def _stubs(self, server: Server) -> dict[psutil.Process, str]:
-        """Each model process, by its instance's name."""
+        """Return each model process, by its instance's name."""
         found: dict[psutil.Process, str] = {}
         with suppress(psutil.NoSuchProcess):
             for child in psutil.Process(server.process.pid).children():

@@ -68,11 +68,11 @@ class Voice:
     mean_log_f0: float
     log_spread: float
     loud: float
-    """The level of its vowels."""
+    """This is the level of its vowels."""
     gain: float
-    """What brings the source to the usual level."""
+    """This is what brings the source to the usual level."""
     emotion: Emotion
-    """The one that the source already has."""
+    """This is the one that the source already has."""
 
 
 class DiffEmotionVc(Runner):
@@ -152,16 +152,25 @@ class DiffEmotionVc(Runner):
         partials = speaker.partials(heard)
         inputs = {"PARTIAL": partials[:: -(-len(partials) // MAX_PARTIALS)].copy()}
         embedding = self.call("diff_emotion_vc_speaker", inputs, ["VOICE"])["VOICE"].mean(axis=0)
-        mel = log_mel(heard * gain)
+        mel, mean_log_f0 = log_mel(heard * gain), float(np.log(f0_hz[voiced]).mean())
+        relative = np.log(f0_hz) - mean_log_f0
+        relative -= prosody.register(relative, voiced)
         return Voice(
             embedding / np.linalg.norm(embedding),
             mel[voiced].mean(axis=0),
-            float(np.log(f0_hz[voiced]).mean()),
-            math.log(np.log(f0_hz[voiced]).std() + 1e-3),
+            mean_log_f0,
+            math.log(relative[voiced].std() + 1e-3),
             float(np.percentile(prosody.level(mel), LOUD_PERCENTILE)),
             gain,
-            self._encode(heard[: WINDOW_UNITS[3] * UNIT_SAMPLES]),
+            self._usual_emotion(heard),
         )
+
+    def _usual_emotion(self, heard: Samples) -> Emotion:
+        """Average over all that was sampled, so that one sentence does not set a file's tempo."""
+        parts = np.array_split(heard, -(-len(heard) // (WINDOW_UNITS[-1] * UNIT_SAMPLES)))
+        tokens, prosodies = zip(*map(self._encode, parts), strict=True)
+        utterance = np.mean([each[:1] for each in tokens], axis=0)
+        return Emotion(utterance, Prosody(*np.mean(prosodies, axis=0).tolist()))
 
     def _convert(
         self, pcm: Samples, first: int, voice: Voice, emotion: Emotion, sampling: Sampling
@@ -173,6 +182,7 @@ class DiffEmotionVc(Runner):
         angles = np.linspace(np.pi / 2, 0, sampling.steps + 1, dtype=np.float32)
         mean_log_f0 = voice.mean_log_f0 + emotion.prosody.height - voice.emotion.prosody.height
         relative = (np.log(f0_hz) - voice.mean_log_f0) * voiced.any()
+        register = prosody.register(relative, voiced)
         mel_noise = noise(sampling.seed, 0, Purpose.PRIOR, first * BANDS, (first + frames) * BANDS)
         inputs = {
             "PCM": padded,
@@ -183,8 +193,10 @@ class DiffEmotionVc(Runner):
             "SOURCE_EMOTION": voice.emotion.tokens[0],
             "SOURCE_MEL": log_mel(padded),
             "SOURCE_F0": f0_hz,
-            "CONTOUR": prosody.widen(relative, emotion.prosody.spread - voice.log_spread),
-            "MEAN_F0": np.exp([mean_log_f0], dtype=np.float32),
+            "CONTOUR": prosody.widen(
+                relative - register, emotion.prosody.spread - voice.log_spread
+            ),
+            "MEAN_F0": np.exp(mean_log_f0 + register, dtype=np.float32),
             "FRAME_MASK": mask(-(-len(pcm) // HOP_SAMPLES), 0, frames),
             "MEL_NOISE": mel_noise.reshape(frames, BANDS),
             "ANGLES": np.stack([angles[:-1], angles[1:]], axis=1),

@@ -5,12 +5,13 @@ from contextlib import closing, suppress
 
 import numpy as np
 
+from affetto_frontend.audio.activity import LiveGate
 from affetto_frontend.audio.recordings import read_source
+from affetto_frontend.audio.voices import served
 from affetto_server.pipelines.shared.inputs import choose_voice
-from affetto_server.pipelines.shared.runner import Call, Chunk, Chunks, Request, Runner
+from affetto_server.pipelines.shared.runner import Chunk, Chunks, Request, Runner
 from affetto_spec.arrays import Arrays, Samples
 from affetto_spec.errors import AffettoError
-from affetto_spec.manifest import Manifest
 from affetto_spec.pipelines.dualvc import MAX_STEP_FRAMES, Geometry, Mode, stage_name
 from affetto_spec.shared.mel import HOP_SAMPLES
 from affetto_spec.shared.noise import Purpose, noise
@@ -21,11 +22,16 @@ PRIMING_STEPS, PRIMING_S, PAUSE_SAMPLES = 3, 6.0, 32 * HOP_SAMPLES
 
 
 class Conversion:
-    """One inner sequence. Its output lines up with its input, and in the end is as long."""
+    """This is one inner sequence. Its output lines up with its input, and in the end is as long."""
 
-    def __init__(self, manifest: Manifest, call: Call, mode: Mode, inputs: Arrays) -> None:
-        self._call, self._stage = call, stage_name(mode)
-        self._speaker = np.array([[manifest.voices[choose_voice(inputs, manifest)]]], np.int32)
+    def __init__(self, runner: Runner, mode: Mode, inputs: Arrays) -> None:
+        self._call, self._stage, manifest = runner.call, stage_name(mode), runner.manifest
+        pitch, timbre = served(runner.repository, manifest, voice := choose_voice(inputs, manifest))
+        self._voice: Arrays = {
+            "SPEAKER": np.array([[manifest.voices[voice]]], np.int32),
+            "PITCH": np.array([[pitch]], np.float32),
+            "TIMBRE": timbre[None],
+        }
         self._delay = Geometry(**manifest.geometry).delay_samples(mode)
         self.step_samples = MAX_STEP_FRAMES[mode] * HOP_SAMPLES
         self._seed = int(inputs["SEED"].item()) if "SEED" in inputs else DEFAULT_SEED
@@ -34,12 +40,14 @@ class Conversion:
         self._heard_from = self._delay
 
     def prime(self, samples: Samples) -> None:
-        """Before any `push`: learn the speaker's pitch and timbre, which start out unknown."""
+        """Call this before any `push`, to learn the speaker's pitch and timbre, which start out
+        unknown.
+        """
         self.push(np.pad(samples, (0, PAUSE_SAMPLES + -len(samples) % HOP_SAMPLES)))
         self._heard_from += self._position
 
     def push(self, samples: Samples, last: bool = False) -> Samples:
-        """The audio that these samples complete; with `last`, all that remains."""
+        """Return the audio that these samples complete; with `last`, all that remains."""
         waiting = np.concatenate([self._waiting, samples])
         first, wanted = self._position, len(waiting) + self._delay
         if last:
@@ -64,7 +72,7 @@ class Conversion:
         start, self._position = self._position, self._position + len(pcm)
         inputs = {
             "PCM": pcm[None],
-            "SPEAKER": self._speaker,
+            **self._voice,
             "WAVE_NOISE": noise(self._seed, 0, Purpose.WAVE, start, self._position)[None],
         }
         sequence, self._live = SequenceFlags(self._id, start == 0, end), not end
@@ -72,12 +80,24 @@ class Conversion:
         return wave
 
 
+class LiveConversion(Conversion):
+    """A whole source has lost its other sounds when it was decoded, but a live one has not."""
+
+    def __init__(self, runner: Runner, inputs: Arrays) -> None:
+        super().__init__(runner, "streaming", inputs)
+        self._gate = LiveGate()
+
+    def push(self, samples: Samples, last: bool = False) -> Samples:
+        self._gate.hear(samples)
+        return self._gate.apply(super().push(samples, last))
+
+
 class DualVc(Runner):
     def open_stream(self, inputs: Arrays) -> Conversion:
-        return Conversion(self.manifest, self.call, "streaming", inputs)
+        return LiveConversion(self, inputs)
 
     def run(self, request: Request) -> Chunks:
-        with closing(Conversion(self.manifest, self.call, "whole", request.inputs)) as conversion:
+        with closing(Conversion(self, "whole", request.inputs)) as conversion:
             source, size = read_source(self.workers, request.inputs), conversion.step_samples
             request.expect_work(source.seconds + min(source.seconds, PRIMING_S))
             conversion.prime(source.window(0, PRIMING_STEPS * size))

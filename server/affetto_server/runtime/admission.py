@@ -27,7 +27,7 @@ class Admission(Account):
 
     @contextmanager
     def slot(self, deadline_s: float | None = None) -> Iterator[Callable[[float], None]]:
-        """Yield a function to call with the request's size, which refuses it if it would be late."""
+        """Yield a function that takes the request's size, and refuses it if it would be late."""
         state, finished, work = self._state, False, 0.0
 
         def expect(size: float) -> None:

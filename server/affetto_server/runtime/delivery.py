@@ -51,7 +51,7 @@ class Delivery:
         return len(self._audio)
 
     def take(self) -> Arrays:
-        """The outputs for all that was added since the last call."""
+        """Return the outputs for all that was added since the last call."""
         outputs: Arrays = {SAMPLE_RATE: np.array([self._rate], np.int32)}
         if self._encoder:
             outputs[ENCODED] = np.array([bytes(self._audio)], object)

@@ -24,16 +24,19 @@ from affetto_spec.shared.windows import Window, mel_window, prior_window
 TAKE_TOKENS = 8
 """A seed moves the prosody by a curve that turns about once a word."""
 TAKE_SPREADS = np.array([0.025, 0.15, 0.05])
-"""Of that curve: in log F0, in the size of the melody's moves, and in log duration."""
+"""These are that curve's standard deviations in log F0, in the size of the melody's moves, and in
+log duration.
+"""
 
 
 def frame_counts(spans: Samples, speed: Samples) -> NDArray[np.int64]:
-    """Whole frames for each token; one whose span is 0 gets none.
+    """Return whole frames for each token; one whose span or speed is 0 gets none.
 
     Only the running total is rounded. Rounding each token would hold most of them at one frame,
     and fast speech would not be fast.
     """
     lengths = spans.clip(0, MAX_FRAMES_PER_TOKEN) / speed.clip(MIN_SPEED, MAX_SPEED).astype(float)
+    lengths[speed == 0] = 0
     return np.diff(np.ceil(lengths.cumsum() - 1e-9), prepend=0).clip(0).astype(np.int64)
 
 
@@ -79,7 +82,7 @@ class PriorRegulator(Regulator):
 
 
 def _take(seed: int, segment: int, tokens: int) -> Samples:
-    """`(3, tokens)`: how this seed's take differs from the predicted prosody."""
+    """Return `(3, tokens)`: how this seed's take differs from the predicted prosody."""
     turns = tokens // TAKE_TOKENS + 2
     draws = noise(seed, segment, Purpose.PROSODY, 0, 3 * turns).reshape(turns, 3) * TAKE_SPREADS
     at = np.arange(tokens) / TAKE_TOKENS

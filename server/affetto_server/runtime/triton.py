@@ -24,7 +24,7 @@ END: int = pb_utils.TRITONSERVER_REQUEST_FLAG_SEQUENCE_END
 
 
 def parameters_of(args: Arguments) -> dict[str, str]:
-    """Those of the model's config."""
+    """Return the parameters in the model's config."""
     parameters = json.loads(args["model_config"])["parameters"]
     return {key: value["string_value"] for key, value in parameters.items()}
 

@@ -20,23 +20,23 @@ PIPELINE = Pipeline(
 )
 
 STEPS_PER_UNIT, FRAMES_PER_UNIT = 4, 5
-"""Of the hub model, and of the mel."""
+"""A unit has this many steps of the hub model, and this many frames of the mel."""
 UNIT_SAMPLES = FRAMES_PER_UNIT * HOP_SAMPLES
 WINDOW_UNITS = tuple(range(8, 73, 8))
 EMOTION_TOKENS = 1 + WINDOW_UNITS[-1]
 
 
 class Prosody(NamedTuple):
-    """What an emotion does to pitch, timing and level. Each is a natural log."""
+    """This is what an emotion does to pitch, timing and level. Each is a natural log."""
 
     height: float
-    """The ratio by which it raises the pitch."""
+    """This is the ratio by which it raises the pitch."""
     stretch: float
-    """The ratio by which it lengthens the speech."""
+    """This is the ratio by which it lengthens the speech."""
     spread: float
-    """The standard deviation of log F0 that it has."""
+    """This is the standard deviation of log F0 that it has."""
     contrast: float
-    """The ratio by which it widens the differences of level between sounds."""
+    """This is the ratio by which it widens the differences of level between sounds."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def stages(geometry: Geometry) -> tuple[Stage, ...]:
                 Port("SOURCE_MEL", (frames, BANDS)),
                 Port("SOURCE_F0", (frames,)),
                 Port("CONTOUR", (frames,)),
-                Port("MEAN_F0", (1,)),
+                Port("MEAN_F0", (frames,)),
                 Port("FRAME_MASK", (frames,)),
                 Port("MEL_NOISE", (frames, BANDS)),
                 Port("ANGLES", (Axis(up_to=MAX_STEPS), 2)),

@@ -6,6 +6,7 @@ from typing import Literal
 from affetto_spec.capabilities import Pipeline
 from affetto_spec.shared.hifigan import AHEAD_FRAMES
 from affetto_spec.shared.mel import HOP_SAMPLES
+from affetto_spec.shared.timbre import TIMBRE
 from affetto_spec.stages import Axis, Port, Stage
 
 PIPELINE = Pipeline(
@@ -21,9 +22,9 @@ Mode = Literal["streaming", "whole"]
 MODES: tuple[Mode, ...] = ("streaming", "whole")
 
 AHEAD_SAMPLES = 1024
-"""What the network hears past the centre of the mel frame that it makes."""
+"""This is what the network hears past the centre of the mel frame that it makes."""
 DELAY_SAMPLES = AHEAD_SAMPLES + AHEAD_FRAMES * HOP_SAMPLES - HOP_SAMPLES // 2
-"""How far the streaming graph's output runs behind its input: 72 ms."""
+"""This is how far the streaming graph's output runs behind its input: 72 ms."""
 MAX_STEP_FRAMES: dict[Mode, int] = {"streaming": 32, "whole": 128}
 
 
@@ -43,10 +44,11 @@ def stage_name(mode: Mode) -> str:
 
 def stages(geometry: Geometry) -> tuple[Stage, ...]:
     samples, sizes = (Axis(HOP_SAMPLES),), (geometry.streaming_state, geometry.whole_state)
+    voice = Port("SPEAKER", (1,), "int32"), Port("PITCH", (1,)), TIMBRE
     return tuple(
         Stage(
             stage_name(mode),
-            (Port("PCM", samples), Port("SPEAKER", (1,), "int32"), Port("WAVE_NOISE", samples)),
+            (Port("PCM", samples), *voice, Port("WAVE_NOISE", samples)),
             (Port("WAVE", samples),),
             tuple(range(1, MAX_STEP_FRAMES[mode] + 1)),
             states=(Port("STATE", (size,)),),

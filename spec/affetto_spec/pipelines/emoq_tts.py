@@ -16,7 +16,7 @@ PIPELINE = Pipeline(
 
 Geometry = mel_tts.Geometry
 PREDICTED = -1.0
-"""A token's INTENSITY that leaves it to the predictor."""
+"""This is a token's INTENSITY that leaves it to the predictor."""
 
 
 def stages(geometry: Geometry) -> tuple[Stage, Stage]:

@@ -8,7 +8,7 @@ from affetto_spec.stages import Axis, Port, Stage
 
 NAME = "hifigan"
 BEHIND_FRAMES, AHEAD_FRAMES = 24, 1
-"""The context around a window. It is fixed, so that any vocoder fits any mel pipeline."""
+"""This is the context around a window. It is fixed, so that any vocoder fits any mel pipeline."""
 CONTEXT_FRAMES = BEHIND_FRAMES + AHEAD_FRAMES
 MEL = Port("MEL", (Axis(offset=CONTEXT_FRAMES), BANDS))
 
@@ -16,7 +16,7 @@ MEL = Port("MEL", (Axis(offset=CONTEXT_FRAMES), BANDS))
 @dataclass(frozen=True)
 class Geometry:
     hop_samples: int
-    """At the vocoder's own rate, which may be higher than the mel's."""
+    """This is counted at the vocoder's own rate, which may be higher than the mel's."""
 
 
 def stages(geometry: Geometry) -> tuple[Stage]:

@@ -21,7 +21,7 @@ PADDING_MEL = -10.0
 MEL_CENTRE = -6.0
 """Networks predict a mel relative to this, its usual mean."""
 LEVEL = 0.055
-"""The RMS of neutral voiced speech, as every model is trained to make it."""
+"""This is the RMS of neutral voiced speech, as every model is trained to make it."""
 MIN_F0_HZ, MAX_F0_HZ = 50.0, 750.0
 
 # Slaney's scale: linear below the knee and logarithmic above.
@@ -59,7 +59,7 @@ def window() -> NDArray[np.float32]:
 
 
 def log_mel(samples: NDArray[np.float32]) -> NDArray[np.float32]:
-    """`(len(samples) // HOP_SAMPLES, bands)` from at least one hop of audio."""
+    """Return `(len(samples) // HOP_SAMPLES, bands)` from at least one hop of audio."""
     padded = np.pad(samples, (FFT_SAMPLES - HOP_SAMPLES) // 2)
     frames = np.lib.stride_tricks.sliding_window_view(padded, FFT_SAMPLES)[::HOP_SAMPLES]
     magnitudes = np.abs(np.fft.rfft(frames * window())).astype(np.float32)
@@ -67,6 +67,6 @@ def log_mel(samples: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def excitation_phase(f0_hz: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The phase, in cycles from 0 to 1, at the centre of each frame along the last axis."""
+    """Return the phase, in cycles from 0 to 1, at the centre of each frame along the last axis."""
     cycles = f0_hz.astype(np.float64) * HOP_SAMPLES / SAMPLE_RATE
     return np.asarray((cycles.cumsum(axis=-1) - cycles / 2) % 1, np.float32)

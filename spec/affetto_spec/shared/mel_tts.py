@@ -7,24 +7,27 @@ from numpy.typing import NDArray
 
 from affetto_spec.limits import COMMON_WINDOWS, TOKEN_BUCKETS, WINDOW_BUCKETS
 from affetto_spec.shared import hifigan
+from affetto_spec.shared.timbre import TIMBRE
 from affetto_spec.stages import Axis, Port, Stage
 
 MAX_TOKENS = 256
 """These pipelines have one token for each phoneme, where DETS has two."""
 PITCH_KNOTS = (0.25, 0.75)
-"""Where in a token its pitch is given, as shares of its length."""
+"""This is where in a token its pitch is given, as shares of its length."""
 TIMING_FEATURES = 2
 
 
 def timing(counts: NDArray[np.int64]) -> NDArray[np.float32]:
-    """`(frames, TIMING_FEATURES)`: how far through its token a frame is, and how long that is."""
+    """Return `(frames, TIMING_FEATURES)`: how far through its token a frame is, and how long that
+    is.
+    """
     lengths, starts = counts.repeat(counts), (counts.cumsum() - counts).repeat(counts)
     progress = (np.arange(len(lengths)) - starts + 0.5) / lengths
     return np.stack([4 * progress - 2, np.log(lengths) - 1.5], axis=1, dtype=np.float32)
 
 
 def knot_positions(counts: NDArray[np.int64]) -> NDArray[np.float64]:
-    """`(tokens, knots)`, on an axis where frame i's centre is at i."""
+    """Return `(tokens, knots)`, on an axis where frame i's centre is at i."""
     return np.asarray((counts.cumsum() - counts)[:, None] + np.outer(counts, PITCH_KNOTS) - 0.5)
 
 
@@ -41,7 +44,9 @@ def stages(
     encoder_emotion: tuple[Port, ...],
     decoder_emotion: tuple[Port, ...],
 ) -> tuple[Stage, Stage]:
-    """The encoder and the mel decoder, given the inputs through which each takes the emotion."""
+    """Return the encoder and the mel decoder, given the inputs through which each takes the
+    emotion.
+    """
     tokens, voice = Axis(), Port("SPEAKER", (1,), "int32")
     window = Axis(offset=hifigan.CONTEXT_FRAMES + 2 * geometry.decoder_reach)
     encoder = Stage(
@@ -61,6 +66,7 @@ def stages(
             Port("FRAME_F0", (window,)),
             Port("FRAME_MASK", (window,)),
             voice,
+            TIMBRE,
             *decoder_emotion,
         ),
         (hifigan.MEL,),

@@ -25,7 +25,7 @@ def _table() -> NDArray[np.float32]:
 
 
 def noise(seed: int, segment: int, purpose: Purpose, start: int, stop: int) -> NDArray[np.float32]:
-    """Positions `start` (which may be negative) to `stop` of one endless normal sequence.
+    """Return positions `start` (which may be negative) to `stop` of one endless normal sequence.
 
     Each block is a stretch of one table, since copying is many times faster than drawing.
     """

@@ -21,7 +21,7 @@ def _filter_bank() -> Samples:
 
 
 def partials(speech: Samples) -> Samples:
-    """`(partials, PARTIAL_FRAMES, BANDS)`; speech shorter than one is repeated."""
+    """Return `(partials, PARTIAL_FRAMES, BANDS)`; speech shorter than one is repeated."""
     wave = np.pad(speech * (LEVEL / (speech.std() + 1e-9)), WINDOW_SAMPLES // 2)
     frames = np.lib.stride_tricks.sliding_window_view(wave, WINDOW_SAMPLES)[::HOP_SAMPLES]
     power = np.abs(np.fft.rfft(frames * np.hanning(WINDOW_SAMPLES + 1)[:-1])) ** 2

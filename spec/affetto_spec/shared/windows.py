@@ -24,12 +24,12 @@ class Window(NamedTuple):
     stop: int
 
     def padded(self) -> "Window":
-        """To a length that other requests share."""
+        """Pad it to a length that other requests share."""
         return self._replace(stop=self.start + bucket(self.stop - self.start, WINDOW_BUCKETS))
 
 
 def vocoder_window(columns: Arrays, hop_samples: int, window: Window) -> Arrays:
-    """The shared vocoder's inputs: the window's rows of each column, and their noise."""
+    """Return the shared vocoder's inputs: the window's rows of each column, and their noise."""
     first, last = window.start - BEHIND_FRAMES, window.stop + AHEAD_FRAMES
     rows = {name: x.take(np.arange(first, last), 0, mode="clip") for name, x in columns.items()}
     samples = first * hop_samples, last * hop_samples

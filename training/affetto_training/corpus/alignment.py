@@ -35,7 +35,7 @@ SILENCE = 0
 
 
 def _viterbi(scores: NDArray[np.float32], optional: NDArray[np.bool_]) -> Integers:
-    """Frames for each state on the best path through `(frames, states)` log scores.
+    """Return frames for each state on the best path through `(frames, states)` log scores.
 
     States come in order and take at least one frame, unless they are optional.
     """
@@ -69,7 +69,7 @@ viterbi = cast(Callable[..., Integers], numba.njit(_viterbi))
 
 
 def align(clips: Sequence[Clip], transcripts: Sequence[Integers]) -> list[Integers]:
-    """Frames for each token; all 0 for a clip with too few frames for its text."""
+    """Return frames for each token; all 0 for a clip with too few frames for its text."""
     digest = hashlib.sha256(f"{VERSION} {audio_key([c.recording for c in clips])}".encode())
     digest.update(np.concatenate(transcripts).tobytes())
 
@@ -113,13 +113,15 @@ class _Aligner:
         return [self._search(index) for index in range(len(self._clips))]
 
     def _frames(self, index: int) -> Tensor:
-        """Relative to the speaker's mean, with context at both ends."""
+        """Return the mel relative to the speaker's mean, with context at both ends."""
         clip = self._clips[index]
         mel = (clip.mel - self._means[clip.recording.speaker]) / 2
         return torch.from_numpy(np.pad(mel, ((CONTEXT_FRAMES,) * 2, (0, 0)), "edge"))
 
     def _spread(self, index: int) -> Integers:
-        """Silence up to the first voiced frame and after the last; equal shares in between."""
+        """Give silence up to the first voiced frame and after the last, and equal shares in
+        between.
+        """
         voiced, classes = self._clips[index].voiced, self._classes[index]
         first, last = np.flatnonzero(voiced)[[0, -1]] if voiced.any() else (0, len(voiced) - 1)
         sounding = (classes != SILENCE) & ~np.isin(classes, STRESSES)

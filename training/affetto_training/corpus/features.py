@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 VERSION = 1
 MAX_DISAGREEMENT = 0.1
-"""In log F0, between Praat and the teacher."""
+"""Praat and the teacher may differ by this much in log F0."""
 MIN_SECONDS, MAX_SECONDS = 0.2, 60.0
 _COLUMNS = {"samples": np.float16, "mel": np.float16, "f0_hz": np.float32, "voiced": np.bool_}
 
@@ -38,7 +38,7 @@ class Clip:
 
 
 def read_recording(path: Path) -> NDArray[np.float32]:
-    """A whole number of frames, at the mel contract's rate."""
+    """Return a whole number of frames, at the mel contract's rate."""
     audio = Audio.decode(path.read_bytes(), SAMPLE_RATE, str(path), MAX_SECONDS)
     if audio.seconds < MIN_SECONDS:
         raise InvalidArgumentError(f"{path} is shorter than {MIN_SECONDS} s")

@@ -45,13 +45,14 @@ class Recording:
     text: str
     emotion: str = NEUTRAL
     heard_as: str = ""
-    """What listeners took the emotion for, where they were asked; ties are joined by `+`."""
+    """This is what listeners took the emotion for, where they were asked; ties are joined by `+`.
+    """
     language: str = "en"
     split: str = "train"
     intensity: str = ""
-    """`low` or `high`, where an actor was asked for one."""
+    """This is `low` or `high`, where an actor was asked for one."""
     lesson: Path | None = None
-    """The teacher's own timing and pitch, where it is the speaker."""
+    """This is the teacher's own timing and pitch, where it is the speaker."""
 
     @property
     def convincing(self) -> bool:
@@ -125,7 +126,7 @@ def _crema_d(root: Path) -> Iterator[Recording]:
 
 
 def _esd(root: Path) -> Iterator[Recording]:
-    """The English speakers only."""
+    """Only the English speakers are listed."""
     for file in sorted(root.rglob("00[0-9][0-9].txt")):
         if int(file.stem) > ESD_LAST_MANDARIN_SPEAKER:
             # The speakers' transcripts were published in several encodings.

@@ -14,11 +14,11 @@ from affetto_spec.shared.mel import HOP_SAMPLES, MIN_F0_HZ, SAMPLE_RATE
 SUFFIX = ".lesson.json"
 UNIT_S = 0.025
 ONSET_UNITS, RELEASE_UNITS = 3, 3
-"""How far speech reaches into the silent token before it, and into the mark after it."""
+"""This is how far speech reaches into the silent token before it, and into the mark after it."""
 PAUSE_UNITS = 7
 """A word's first token that lasts this long starts with a pause."""
 MAX_SLOPE = 0.05
-"""Of log F0 in one step. What is steeper is the curve on its way to 0."""
+"""Log F0 moves at most this far in one step. What is steeper is the curve on its way to 0."""
 STRESS_MARKS = "\u02c8\u02cc"
 
 
@@ -27,13 +27,15 @@ class Lesson:
     voice: str
     text: str
     symbols: list[str]
-    """The espeak phonemes behind each of Kokoro's tokens, which may be none or two."""
+    """These are the espeak phonemes behind each of Kokoro's tokens, which may be none or two."""
     units: list[int]
-    """Each token's duration as Kokoro predicted it, in UNIT_S."""
+    """This is each token's duration as Kokoro predicted it, in UNIT_S."""
     f0_hz: list[int]
-    """Two values a unit, near 0 where there is no voice."""
+    """These are two values a unit, near 0 where there is no voice."""
     varied: bool = False
-    """Whether pitch and tempo were moved from the voice's own, to teach its sound over a range."""
+    """This tells whether pitch and tempo were moved from the voice's own, to teach its sound over a
+    range.
+    """
     split: str = "train"
 
     def write(self, path: Path) -> None:
@@ -45,7 +47,7 @@ class Lesson:
         return cls(**json.loads(path.read_bytes()))
 
     def edges(self) -> NDArray[np.int64]:
-        """Where each token starts to be heard, and the last one ends, in units.
+        """Return where each token starts to be heard, and the last one ends, in units.
 
         Kokoro's decoder runs one token ahead of its durations: each sounds in the time of the
         token before it.
@@ -54,7 +56,7 @@ class Lesson:
         return np.array([0, max(ends[0] - ONSET_UNITS, 0), *ends[:-2], ends[-1]])
 
     def timing(self) -> tuple[str, NDArray[np.int64]]:
-        """The phonemes, from START to END, and the mel frames of each.
+        """Return the phonemes, from START to END, and the mel frames of each.
 
         As in the aligner's output, a stress mark and a space between two sounds have none.
         """
@@ -80,7 +82,7 @@ class Lesson:
         return phonemes + END, np.diff(ends, prepend=0)
 
     def contour(self, frames: int) -> NDArray[np.float32]:
-        """Log F0 at the centre of each mel frame, with its gaps bridged."""
+        """Return log F0 at the centre of each mel frame, with its gaps bridged."""
         f0_hz = np.array(self.f0_hz, np.float32)
         voiced = steadily_voiced(f0_hz)
         spoken = np.arange(len(f0_hz)) < 2 * (self.edges()[-3] + RELEASE_UNITS)
@@ -91,7 +93,7 @@ class Lesson:
 
 
 def audio_of(lesson: Path) -> Path:
-    """Where a lesson's sound is, if it was rendered."""
+    """Return where a lesson's sound is, if it was rendered."""
     return lesson.with_name(lesson.name.replace(SUFFIX, ".flac"))
 
 

@@ -15,7 +15,7 @@ from affetto_training.corpus.layouts import Recording
 ID = {symbol: ids[0] for symbol, ids in DEFAULT_PHONEME_ID_MAP.items() if len(symbol) == 1}
 ID[RISE] = ID.pop("\N{UPWARDS ARROW}")
 PAUSES = [ID[symbol] for symbol in f" {START}{END}{MARKS}"]
-"""Tokens that stand for silence, of any length or none."""
+"""These are tokens that stand for silence, of any length or none."""
 STRESSES = [ID["\N{MODIFIER LETTER VERTICAL LINE}"], ID["\N{MODIFIER LETTER LOW VERTICAL LINE}"]]
 
 
@@ -24,7 +24,7 @@ def espeak_voice(language: str) -> str:
 
 
 def phoneme_ids(seen: Iterable[int]) -> dict[str, tuple[int, ...]]:
-    """The trained symbols, with no blank between them; an untrained mark reads as a comma."""
+    """Return the trained symbols, with no blanks. An untrained mark reads as a comma."""
     known = {*seen, ID[START], ID[END]}
     fallbacks = {mark: (ID[","],) for mark in MARKS if ID[","] in known}
     return fallbacks | {s: (i,) for s, i in ID.items() if i in known} | {BLANK: ()}

@@ -17,7 +17,7 @@ MAX_SENTENCES = 60
 def draw_prior(
     model: Dets, ids: list[int], context_frames: int, spans: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    """A sentence's prior sample and its mask, as the flow takes them."""
+    """Return a sentence's prior sample and its mask, as the flow takes them."""
     mask = torch.ones(1, 1, len(ids))
     text, mean, log_std = model.encoder(torch.tensor([ids]), mask)
     if spans is None:

@@ -22,11 +22,13 @@ class Teacher:
         self._voice, self._seed = voice, seed
 
     def durations(self, sentences: Sequence[list[int]]) -> list[list[Tensor]]:
-        """For each sentence: the text's state `(width, tokens)`, log frames `(1, tokens)`."""
+        """For each sentence, return its state `(width, tokens)` and log frames `(1, tokens)`."""
         return list(self._run(sentences, ["/dp/pre/Conv", "/Exp"], (1.0,)))
 
     def speech(self, sentences: Sequence[list[int]]) -> list[list[Tensor]]:
-        """For each sentence: Z `(latent, frames)` and the wave before its tanh `(1, samples)`."""
+        """For each sentence, return Z `(latent, frames)` and the wave before its tanh `(1,
+        samples)`.
+        """
         return list(self._run(sentences, ["/dec/conv_pre/Conv", "/dec/Tanh"], LENGTH_SCALES))
 
     def _run(

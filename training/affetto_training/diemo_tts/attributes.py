@@ -57,7 +57,7 @@ def _point(example: Example) -> Floats:
 
 
 def predict_attributes(corpus: Corpus) -> Floats:
-    """`(examples, 3)`; 0 for speakers who only read."""
+    """Return `(examples, 3)`, with 0 for speakers who only read."""
     rows = [i for i, example in enumerate(corpus.examples) if example.speaker in corpus.actors]
     acted = [corpus.examples[i] for i in rows]
     features, speakers = (

@@ -20,13 +20,15 @@ def neutral_cluster(centres: Floats) -> int:
 
 
 def directions(centres: Floats, origin: Floats) -> Floats:
-    """Azimuth and elevation around `origin`, as unit vectors so that angles do not wrap."""
+    """Return azimuth and elevation around `origin`, as unit vectors so that angles do not wrap."""
     offsets = centres - origin
     return np.asarray(offsets / (np.linalg.norm(offsets, axis=1, keepdims=True) + 1e-9))
 
 
 def match(speakers: list[Floats]) -> list[NDArray[np.int64]]:
-    """For each speaker's directions, the shared emotion of each: repeated Hungarian assignment."""
+    """For each speaker's directions, return the shared emotion of each: repeated Hungarian
+    assignment.
+    """
     consensus = speakers[0]
     for _ in range(MATCHING_ROUNDS):
         orders = [linear_sum_assignment(own @ consensus.T, maximize=True)[1] for own in speakers]
@@ -38,7 +40,7 @@ def match(speakers: list[Floats]) -> list[NDArray[np.int64]]:
 def cluster_emotions(
     attributes: Floats, speakers: NDArray[np.int64], actors: frozenset[int]
 ) -> NDArray[np.int64]:
-    """A shared cluster for each recording. 0 is neutral, and holds all who only read."""
+    """Return a shared cluster for each recording. 0 is neutral, and holds all who only read."""
     found, headings = [], []
     for speaker in sorted(actors):
         if len(rows := np.flatnonzero(speakers == speaker)) >= CLUSTERS:

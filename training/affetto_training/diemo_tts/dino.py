@@ -39,7 +39,7 @@ def perturb_formants(mel: Floats, ratio: float, tilt: float) -> Floats:
 
 
 class Projected(nn.Module):
-    """The encoder with DINO's head: e and h of Eq. 2."""
+    """This is the encoder with DINO's head: e and h of Eq. 2."""
 
     def __init__(self, encoder: EmotionEncoder) -> None:
         super().__init__()

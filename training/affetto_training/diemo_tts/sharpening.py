@@ -31,19 +31,19 @@ def _means(corpus: Corpus, embeddings: Tensor) -> Tensor:
 
 
 def spread_means(corpus: Corpus, embeddings: Tensor) -> Tensor:
-    """The orthogonal unit vectors that lie nearest to the emotions' mean embeddings."""
+    """Return the orthogonal unit vectors that lie nearest to the emotions' mean embeddings."""
     left, _, right = torch.linalg.svd(_means(corpus, embeddings), full_matrices=False)
     return normalize(left @ right)
 
 
 def on_arc(axes: Tensor, labels: Tensor, strengths: Tensor) -> Tensor:
-    """The embeddings that stand for these emotions at these strengths. Neutral's must be 0."""
+    """Return the embeddings of these emotions at these strengths. Neutral's must be 0."""
     angle = USUAL_ANGLE * strengths[:, None]
     return angle.cos() * axes[0] + angle.sin() * axes[labels]
 
 
 def mixture_of(axes: Tensor, embeddings: Tensor) -> Tensor:
-    """The inverse of `on_arc`, for any embedding: `(rows, emotions)` of strengths."""
+    """Return the inverse of `on_arc`, for any embedding: `(rows, emotions)` of strengths."""
     neutral, others = (embeddings @ axes.T).split([1, len(axes) - 1], dim=1)
     strength = torch.atan2(others.relu().norm(dim=1, keepdim=True), neutral) / USUAL_ANGLE
     return pad(strength * normalize(others.relu().square(), p=1), (1, 0))

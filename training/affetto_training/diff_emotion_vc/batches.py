@@ -21,7 +21,7 @@ UNITS, REFERENCE_UNITS = 20, 28
 STEP_FRAMES = FRAMES_PER_UNIT / STEPS_PER_UNIT
 STEP_CENTRES = np.arange(0.5, UNITS * STEPS_PER_UNIT, dtype=np.float32) * STEP_FRAMES
 SHARES = (0.8, 0.2)
-"""Of sources: those who only read, and actors."""
+"""These are the shares of sources from those who only read, and from actors."""
 READ_REFERENCE_WEIGHT = 0.3
 NEUTRAL_PARALLEL_WEIGHT = 6.0
 
@@ -31,7 +31,7 @@ class Sources:
     content: Tensor
     speech: Speech
     contour: Tensor
-    """Log F0, less its mean over the recording."""
+    """This is log F0, less its mean over the recording."""
     voice: Tensor
 
 
@@ -40,7 +40,7 @@ class References:
     features: Tensor
     mask: Tensor
     height: Tensor
-    """How far its emotion is to raise the pitch, in PITCH_UNITs."""
+    """This is how far its emotion is to raise the pitch, in PITCH_UNITs."""
 
 
 class Batches:
@@ -61,8 +61,8 @@ class Batches:
         self._references = members * torch.where(acts, 1, READ_REFERENCE_WEIGHT)
         self._emotions = (members * acts).sum(dim=1).clamp(max=len(labels) // 40 + 1).float()
         self._parallel = find_parallel(corpus.examples)
-        # Without twins in the corpus, an actor's recording stands in for its own.
-        paired = acts * torch.tensor([bool(twins) + 1e-6 for twins in self._parallel])
+        # Without parallel takes in the corpus, an actor's recording stands in for its own.
+        paired = acts * torch.tensor([bool(takes) + 1e-6 for takes in self._parallel])
         totals = torch.bincount(labels, paired).clamp(min=1e-9)
         self._twin_weights = paired * (self._emotions / totals)[labels]
 
@@ -87,13 +87,13 @@ class Batches:
         return [x.float() if x.is_floating_point() else x for x in columns]
 
     def _twin(self, index: int) -> int:
-        twins = self._parallel[index] or [index]
+        takes = self._parallel[index] or [index]
         weights = [
-            1.0 if self._corpus.examples[i].emotion else NEUTRAL_PARALLEL_WEIGHT for i in twins
+            1.0 if self._corpus.examples[i].emotion else NEUTRAL_PARALLEL_WEIGHT for i in takes
         ]
-        return twins[int(torch.multinomial(torch.tensor(weights), 1))]
+        return takes[int(torch.multinomial(torch.tensor(weights), 1))]
 
-    def _source(self, index: int, twin: int) -> tuple[NDArray[Any], ...]:
+    def _source(self, index: int, take: int) -> tuple[NDArray[Any], ...]:
         example = self._corpus.examples[index]
         length = len(example.clip.mel)
         unit = excerpt_start(length // FRAMES_PER_UNIT, UNITS)
@@ -101,8 +101,8 @@ class Batches:
         start, stop = (frame - example.first_frame for frame in span)
         f0_hz, voices = example.f0_hz(np.arange(start, stop)), self._voices[example.speaker]
         centres = span[0] + STEP_CENTRES
-        steps = matching_frames(centres, example, self._corpus.examples[twin]) // STEP_FRAMES
-        features = self._features[twin][:, 0]
+        steps = matching_frames(centres, example, self._corpus.examples[take]) // STEP_FRAMES
+        features = self._features[take][:, 0]
         return (
             features[steps.astype(int).clip(0, len(features) - 1)],
             np.log(f0_hz) - _mean_log_f0(example),

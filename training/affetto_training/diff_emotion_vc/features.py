@@ -36,7 +36,7 @@ def choose(clips: Sequence[Clip], seconds_each: float) -> list[int]:
 def load_features(
     clips: Sequence[Clip], config: HubConfig, trainer: Trainer
 ) -> list[NDArray[np.float16]]:
-    """For each clip, `(steps, 2, width)`: content, then emotion."""
+    """For each clip, return `(steps, 2, width)`: content, then emotion."""
     steps = [-(-len(clip.samples) // STRIDE_SAMPLES) for clip in clips]
 
     def fill(folder: Path) -> None:

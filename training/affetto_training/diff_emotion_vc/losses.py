@@ -35,7 +35,7 @@ class Heads(nn.Module):
     def forward(
         self, voice: Tensor, speakers: Tensor, emotion: Tensor, emotions: Tensor
     ) -> dict[str, Tensor]:
-        """From the utterance tokens of Z_spk and Z_emo, and their labels."""
+        """Return the losses on the utterance tokens of Z_spk and Z_emo, and their labels."""
         logits = self.emotion(emotion).float()
         return {
             "speaker": cross_entropy(self.speaker(voice).float(), speakers),

@@ -1,11 +1,12 @@
 """What a trained DiffEmotionVC knows of the named emotions: their tokens, prosody and probe."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
@@ -15,9 +16,11 @@ from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc
 from affetto_spec.arrays import excerpt
 from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
 from affetto_training.diff_emotion_vc.batches import READ_REFERENCE_WEIGHT, STEP_FRAMES, Batches
+from affetto_training.fastspeech.acting import survey_acting
 from affetto_training.fastspeech.examples import Corpus, Example
 
 REFERENCES, SWAPS, REGULARISATION = 256, 2, 0.001
+STRENGTH_REGULARISATION = 3000.0
 DECISIVENESS = 2.0
 """Scales the probe's logits, so that it picks one emotion unless two are really close."""
 
@@ -53,6 +56,7 @@ def fit_probe(
     weights /= torch.bincount(labels, weights)[labels]
     weights /= weights.mean() * (1 + SWAPS)
     scaler = StandardScaler().fit(x)
+    _fit_strength(model, corpus, x, scaler)
     fitted = LogisticRegression(C=REGULARISATION, max_iter=500).fit(
         scaler.transform(x), labels.repeat(1 + SWAPS), weights.repeat(1 + SWAPS)
     )
@@ -66,6 +70,16 @@ def fit_probe(
     )
     model.probe *= DECISIVENESS
     model.probe_bias *= DECISIVENESS
+
+
+def _fit_strength(model: DiffEmotionVc, corpus: Corpus, x: NDArray[Any], scaler: Any) -> None:
+    """Learn how far above or below its emotion's usual strength a recording is acted."""
+    strengths = survey_acting(corpus).strengths
+    strengths = strengths.repeat_interleave(len(corpus.examples[0].cuts)).repeat(1 + SWAPS).numpy()
+    acted = strengths > 0
+    fitted = Ridge(STRENGTH_REGULARISATION).fit(scaler.transform(x[acted]), strengths[acted] - 1)
+    slopes = fitted.coef_ / scaler.scale_
+    model.strength_probe.copy_(torch.tensor([*slopes, fitted.intercept_ - scaler.mean_ @ slopes]))
 
 
 def _statistics(example: Example, features: NDArray[np.float16], cut: range) -> Tensor:

@@ -20,6 +20,7 @@ from affetto_training.diff_emotion_vc.features import choose, load_features
 from affetto_training.diff_emotion_vc.naming import fit_probe, name_emotions
 from affetto_training.diff_emotion_vc.objective import Objective
 from affetto_training.directions import DIFF_EMOTION_VC
+from affetto_training.discriminators import MelAdversary
 from affetto_training.emotion_critic import train_critic
 from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.job import Job
@@ -36,6 +37,7 @@ WEIGHTS = {
     "contrast": 0.05,
     "orthogonality": 0.05,
     "height": 0.03,
+    "adversarial": 0.1,
 }
 
 
@@ -52,6 +54,14 @@ def _voices(corpus: Corpus) -> list[Tensor]:
 
 
 def _config(job: Job, corpus: Corpus) -> DiffEmotionConfig:
+    if job.init:
+        config = DiffEmotionVc.load(job.init).config
+        if job.hub or job.layers or config.emotions != corpus.inventory.emotions:
+            raise InvalidArgumentError(
+                "--init keeps its hub model and its emotions, which are "
+                f"{', '.join(config.emotions)}"
+            )
+        return config
     hub = HubConfig(model=job.hub, width=hub_width(job.hub)) if job.hub else HubConfig()
     if job.layers:
         hub = hub.model_copy(
@@ -62,7 +72,7 @@ def _config(job: Job, corpus: Corpus) -> DiffEmotionConfig:
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    job.take("size", "hub", "layers", "no_orthogonality")
+    job.take("size", "init", "hub", "layers", "no_orthogonality")
     recordings = job.recordings()
     whole = dataclasses.replace(prepare(recordings), directions=DIFF_EMOTION_VC)
     if not whole.actors:
@@ -71,26 +81,32 @@ def train(job: Job, trainer: Trainer) -> None:
         )
     config = _config(job, whole)
     weights = WEIGHTS | ({"orthogonality": 0.0} if job.no_orthogonality else {})
-    trainer.claim({"corpus": audio_key(recordings), "size": config.model_dump(), "loss": weights})
+    trainer.claim(
+        {"corpus": audio_key(recordings), "size": config.model_dump(), "loss": weights}
+        | job.starting_weights()
+    )
     chosen = choose([example.clip for example in whole.examples], SECONDS_EACH)
     corpus = dataclasses.replace(whole, examples=[whole.examples[index] for index in chosen])
     features = load_features([example.clip for example in corpus.examples], config.hub, trainer)
     batches = Batches(
         corpus, features, trainer.cached("voices", lambda: _voices(corpus)), trainer.device
     )
-    model = DiffEmotionVc(config).to(trainer.device)
-    objective = Objective(model, corpus, batches, train_critic(trainer, 0.1, whole))
+    model = (DiffEmotionVc.load(job.init) if job.init else DiffEmotionVc(config)).to(trainer.device)
+    adversary, recast_after = MelAdversary(trainer), 0 if job.init else RECAST_AFTER
+    objective = Objective(model, corpus, batches, train_critic(trainer, 0.1, whole), adversary)
     modules = torch.nn.ModuleList([model, objective.heads.to(trainer.device)])
-    optimisers = muon(modules, 2e-3)
+    optimisers = muon(modules, 8e-4 if job.init else 2e-3)
 
     def step() -> Losses:
         with trainer.autocast():
-            losses, emotion_losses = objective(trainer.progress >= RECAST_AFTER)
-        weighted = [weights[name] * loss for name, loss in losses.items()]
+            losses, emotion_losses = objective(trainer.progress >= recast_after)
+        weighted = [weights[name] * loss for name, loss in losses.items() if name in weights]
         optimise(optimisers, torch.stack([*weighted, *emotion_losses.values()]).sum(), max_norm=1.0)
         return {**losses, **emotion_losses}
 
-    trainer.fit("converter", 0.9, [modules], optimisers, step)
+    trainer.fit(
+        "converter", 0.9, [modules, adversary.patches], [*optimisers, adversary.optimiser], step
+    )
     name_emotions(model, corpus, batches)
     fit_probe(model, corpus, features)
     model.save(job.checkpoint)

@@ -29,13 +29,15 @@ MAX_WARP, MAX_STRETCH = 1.2, 1.18
 @dataclass(frozen=True)
 class Batch:
     heard: Tensor
-    """The recogniser's log mel of the source."""
+    """This is the recogniser's log mel of the source."""
     phonemes: Tensor
     voice: Tensor
     f0_hz: Tensor
     mel: Tensor
     recorded: Tensor
-    """For each row, whether `mel` is a recording of the voice rather than the teacher's work."""
+    """For each row, this tells whether `mel` is a recording of the voice rather than the teacher's
+    work.
+    """
 
 
 class Batches:
@@ -67,7 +69,7 @@ class Batches:
         return Batch(heard, *(torch.from_numpy(np.stack(c)).to(self._device) for c in columns))
 
     def _positions(self, example: Example) -> NDArray[np.float64]:
-        """In the example's frames; a stride other than 1 changes the tempo."""
+        """Return positions in the example's frames. A stride other than 1 changes the tempo."""
         stride = MAX_STRETCH ** float(augmentation.uniform(1, -1, 1))
         length = int(example.counts.sum()) + 2 * MARGIN_FRAMES
         first = excerpt_start(length, int(FRAMES * stride)) - MARGIN_FRAMES

@@ -63,7 +63,9 @@ def _recognise(model: DualVc, head: nn.Module, batch: Batch) -> tuple[Tensor, Lo
 
 
 def _convert(model: DualVc, features: Tensor, batch: Batch) -> tuple[Tensor, ...]:
-    """Z, draft, mel and wanted mel. After the streaming rows come the first few again, whole."""
+    """Return Z, draft, mel and wanted mel. After the streaming rows come the first few again,
+    whole.
+    """
     encoder, decoder, lag = model.encoder, model.decoder, model.lag_frames("whole")
 
     def both(x: Tensor) -> Tensor:

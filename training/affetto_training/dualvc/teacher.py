@@ -29,7 +29,7 @@ NEW_VOICE_SHARE = 0.15
 class Target(NamedTuple):
     voice: int
     mel: Tensor
-    """`(frames, bands)`."""
+    """This is `(frames, bands)`."""
 
 
 def parallel_targets(trainer: Trainer, corpus: Corpus) -> list[Target]:

@@ -19,7 +19,7 @@ def lda_direction(emotional: Tensor, neutral: Tensor) -> Tensor:
 
 
 def intensities(emotional: Tensor, neutral: Tensor) -> tuple[Tensor, Tensor]:
-    """For `(n, width)` embeddings: intensities from 0 to 1, and which are not outliers.
+    """For `(n, return width)` embeddings: intensities from 0 to 1, and which are not outliers.
 
     Eq. 3 takes an absolute distance. Here the far side of neutral counts as 0, since it would
     otherwise share its levels with the emotion that it is the opposite of.

@@ -30,7 +30,9 @@ FEATURE_SHARES = (0.55, 0.03, 0.42)
 
 
 class Features:
-    """The reference encoder, fed relative to each speaker so that it cannot learn who speaks."""
+    """This is the reference encoder, fed relative to each speaker so that it cannot learn who
+    speaks.
+    """
 
     def __init__(self, corpus: Corpus, config: EmoqConfig, device: torch.device) -> None:
         self.encoder, self._device = ReferenceEncoder(config).to(device), device
@@ -84,7 +86,7 @@ class Features:
 
 
 def _quantise(corpus: Corpus, features: Features, levels: int) -> tuple[Tensor, list[Tensor]]:
-    """The intensity table, relative to neutral, and every token's intensity."""
+    """Return the intensity table, relative to neutral, and every token's intensity."""
     examples = corpus.examples
     scalars = [torch.zeros(len(example.ids)) for example in examples]
     sounds = [torch.from_numpy(e.sounds) for e in examples]

@@ -2,6 +2,7 @@
 
 import logging
 import random
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,9 @@ log = logging.getLogger(__name__)
 SOURCES, MAX_SECONDS, CHUNK_SAMPLES = 48, 15.0, 2560
 
 
-def unseen_readers(corpus: Path, count: int, max_seconds: float = MAX_SECONDS) -> list[Recording]:
+def unseen_readers(
+    corpus: Path, count: int | None, max_seconds: float = MAX_SECONDS
+) -> list[Recording]:
     """Acted corpora repeat a few sentences, which says little of the words."""
     test = list_corpus(corpus, "test")
     excluded = {recording.speaker for recording in (*list_corpus(corpus), *acted(test))}
@@ -35,10 +38,13 @@ def _live(client: Client, source: Audio, voice: str) -> Audio:
         return Audio.join(stream.convert(source.samples[at : at + CHUNK_SAMPLES] for at in starts))
 
 
-def score_voice_conversion(client: Client, corpus: Path, judges: Judges) -> dict[str, Any]:
-    """Sources take the target voices in turn."""
-    sources, speakers = unseen_readers(corpus, SOURCES), Speakers(list_corpus(corpus, "test"))
-    offered = served(client, "dualvc")["voices"]
+def score_voice_conversion(
+    client: Client, corpora: Sequence[Path], chosen: Sequence[str] | None, judges: Judges
+) -> dict[str, Any]:
+    """Sources come from the first corpus, and take the target voices in turn."""
+    sources = unseen_readers(corpora[0], SOURCES)
+    speakers = Speakers([r for corpus in corpora for r in list_corpus(corpus, "test")])
+    offered = chosen or served(client, "dualvc")["voices"]
     voices = [offered[i % len(offered)] for i in range(len(sources))]
     originals = [load(source) for source in sources]
     jobs = list(zip(sources, originals, voices, strict=True))

@@ -104,7 +104,7 @@ class EmotionJudge:
 
 
 def references_in(recordings: Sequence[Recording], emotion: str, count: int) -> list[Recording]:
-    """Those that listeners, where asked, heard as intended; none if there are none."""
+    """Return those that listeners, where asked, heard as intended; none if there are none."""
     actors = {recording.speaker for recording in acted(recordings)}
     fitting = [
         r for r in recordings if r.speaker in actors and r.emotion == emotion and r.convincing

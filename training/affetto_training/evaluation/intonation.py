@@ -31,7 +31,7 @@ GRADED = ("happy", "angry")
 
 
 def ending_semitones(clip: Audio) -> float:
-    """The pitch of the last tenth of a second of voice, over the clip's median."""
+    """Return the pitch of the last tenth of a second of voice, over the clip's median."""
     f0_hz, voiced = track_pitch(at_16k(clip))
     heard = f0_hz[voiced] if voiced.any() else f0_hz
     return float(12 * np.log2(np.median(heard[-ENDING_FRAMES:]) / np.median(heard)))

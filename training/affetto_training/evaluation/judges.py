@@ -63,7 +63,7 @@ class Judges:
             return distillmos.ConvTransformerSQAModel().eval()
 
     def transcribe(self, clips: Sequence[Audio]) -> list[str]:
-        """The first 30 s of each clip, decoded greedily."""
+        """Return the first 30 s of each clip, decoded greedily."""
         processor, model = self.whisper
         heard = []
         for start in range(0, len(clips), WHISPER_BATCH):
@@ -76,13 +76,13 @@ class Judges:
         return heard
 
     def wer_percent(self, texts: Sequence[str], clips: Sequence[Audio]) -> float:
-        """Over all words together, after Whisper's English normaliser on both sides."""
+        """Return the WER over all words, after Whisper's English normaliser on both sides."""
         normalise = self.whisper[0].tokenizer.normalize
         said, heard = ([normalise(t) for t in side] for side in (texts, self.transcribe(clips)))
         return 100 * jiwer.wer(said, heard)
 
     def scores(self, texts: Sequence[str], clips: Sequence[Audio]) -> dict[str, float]:
-        """What every evaluation reports of the words and the sound."""
+        """Return what every evaluation reports of the words and the sound."""
         return {
             "wer_percent": self.wer_percent(texts, clips),
             "distill_mos": self.distill_mos(clips),
@@ -95,7 +95,7 @@ class Judges:
         return fmean(self._distill_mos(torch.from_numpy(at_16k(x))[None]).item() for x in clips)
 
     def mos(self, clips: Sequence[Audio]) -> float:
-        """DNSMOS P.808, without the far slower P.835 model that `dnsmos.run` always adds."""
+        """Return DNSMOS P.808, without the far slower P.835 model that `dnsmos.run` always adds."""
         return fmean(map(self._p808, clips))
 
     def _p808(self, clip: Audio) -> float:

@@ -57,11 +57,14 @@ def _vocoder(subject: Subject, judges: Judges) -> dict[str, Any]:
     return score_vocoder(subject.connection, _only(subject.corpora), judges)
 
 
-def _conversion(
-    score: Callable[[Client, Path, Judges], dict[str, Any]], subject: Subject, judges: Judges
-) -> dict[str, Any]:
+def _voice_conversion(subject: Subject, judges: Judges) -> dict[str, Any]:
     with Client(**subject.connection) as client:
-        return score(client, _only(subject.corpora), judges)
+        return score_voice_conversion(client, subject.corpora, subject.voices, judges)
+
+
+def _emotion_conversion(subject: Subject, judges: Judges) -> dict[str, Any]:
+    with Client(**subject.connection) as client:
+        return score_emotion_conversion(client, _only(subject.corpora), judges)
 
 
 _TEXT = {"sentences", "piper", "kokoro", "samples"}
@@ -69,8 +72,8 @@ _PLANS: dict[str, tuple[Plan, set[str]]] = {
     "dets": (_plain, _TEXT),
     "emoq_tts": (partial(_expressive, False), {*_TEXT, "corpus", "voices", "figure"}),
     "diemo_tts": (partial(_expressive, True), {*_TEXT, "corpus", "voices"}),
-    "dualvc": (partial(_conversion, score_voice_conversion), {"corpus"}),
-    "diff_emotion_vc": (partial(_conversion, score_emotion_conversion), {"corpus"}),
+    "dualvc": (_voice_conversion, {"corpus", "voices"}),
+    "diff_emotion_vc": (_emotion_conversion, {"corpus"}),
     "hifigan": (_vocoder, {"corpus"}),
 }
 

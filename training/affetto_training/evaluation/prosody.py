@@ -32,7 +32,7 @@ def _measure(clip: Audio) -> list[float]:
 
 
 def against(clips: Sequence[Audio], neutral: Sequence[Audio]) -> Prosody:
-    """The mean change from the same sentences in the same voices, spoken neutrally."""
+    """Return the mean change from the same sentences in the same voices, spoken neutrally."""
     ours, theirs = (np.mean([_measure(clip) for clip in side], axis=0) for side in (clips, neutral))
     pitch, energy, length = map(float, ours - theirs)
     return Prosody(pitch, energy, 100 * float(np.expm1(length)))

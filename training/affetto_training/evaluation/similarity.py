@@ -23,7 +23,7 @@ CENTROID_CLIPS = 15
 
 
 class Speakers:
-    """What each speaker of these recordings sounds like. A voice's short name will do."""
+    """This is what each speaker of these recordings sounds like. A voice's short name will do."""
 
     def __init__(self, recordings: Sequence[Recording]) -> None:
         self._recordings, self._network = recordings, Resemblyzer()

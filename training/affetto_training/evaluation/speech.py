@@ -23,7 +23,7 @@ def score_speech(
 
 
 def _length_spread_percent(speak: Speak, sentences: Sequence[str]) -> float:
-    """The standard deviation of one sentence's length over seeds, as a share of its mean."""
+    """Return the standard deviation of one sentence's length over seeds, as a share of its mean."""
     spreads = []
     for sentence in sentences[:VARIETY_SENTENCES]:
         lengths = [speak(sentence, seed).seconds for seed in range(VARIETY_SEEDS)]

@@ -61,7 +61,9 @@ def resynthesise(
 
 
 def score_vocoder(connection: Mapping[str, Any], corpus: Path, judges: Judges) -> dict[str, Any]:
-    """On read speech: acted corpora repeat a few sentences, which says little of the words."""
+    """This uses read speech, since acted corpora repeat a few sentences, which says little of the
+    words.
+    """
     test = list_corpus(corpus, "test")
     actors = {recording.speaker for recording in acted(test)}
     read = [recording for recording in test if recording.speaker not in actors] or test

@@ -10,16 +10,18 @@ from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
 from affetto_training.fastspeech.examples import Corpus, Example, Floats, log_rms
 
 HEIGHT, LEVEL, LENGTH, SPREAD = range(4)
-"""The columns of a change. Each is the natural log of a ratio."""
+"""These are the columns of a change. Each is the natural log of a ratio."""
 NEPERS_PER_DB = np.log(10) / 20
 STRENGTHS = (0.25, 1.9)
 
 
 class Acting(NamedTuple):
     changes: Tensor
-    """`(emotions, 4)`: what each emotion does at a strength of 1, which is the actors' median."""
+    """This is `(emotions, 4)`: what each emotion does at a strength of 1, which is the actors'
+    median.
+    """
     strengths: Tensor
-    """Of each example in its own emotion, by its pitch and level."""
+    """This is the strength of each example in its own emotion, by its pitch and level."""
 
 
 def _measure(example: Example) -> Floats:

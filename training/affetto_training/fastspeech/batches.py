@@ -29,7 +29,7 @@ class Speech(NamedTuple):
     f0_hz: Tensor
     mask: Tensor
     spoken: Tensor
-    """The mask less the pauses."""
+    """This is the mask less the pauses."""
     ids: Tensor
     speaker: Tensor
     emotion: Tensor
@@ -49,7 +49,7 @@ class Batch:
     counts: Tensor
     pitch: Tensor
     excess_height: Tensor
-    """The part of an acted recording's rise in pitch that models do not learn."""
+    """This is the part of an acted recording's rise in pitch that models do not learn."""
     stretch: Tensor
     natural: Tensor
     """1 where pitch and timing are the speaker's own."""
@@ -62,7 +62,7 @@ class Batch:
     mel: Tensor
 
     def speech(self, reach_frames: int = 0) -> Speech:
-        """The frames, less the decoder's context."""
+        """Return the frames, less the decoder's context."""
         ids = self.ids.gather(1, self.owner)
         spoken = self.frame_mask * ~torch.isin(ids, ids.new_tensor(PAUSES))[..., None]
         frames = self.mel, self.f0_hz, self.frame_mask, spoken, ids
@@ -70,7 +70,7 @@ class Batch:
         return Speech._make([*(x[:, middle] for x in frames), self.speaker, self.emotion])
 
     def spread(self, tokens: Tensor) -> Tensor:
-        """`(batch, tokens, n)` to `(batch, frames, n)`."""
+        """Turn `(batch, tokens, n)` into `(batch, frames, n)`."""
         return tokens.gather(1, self.owner[..., None].expand(-1, -1, tokens.shape[2]))
 
     def head(self, rows: int) -> "Batch":

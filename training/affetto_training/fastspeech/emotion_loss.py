@@ -23,16 +23,16 @@ MAX_CRITIC_STRENGTH = 1.4
 CHANGE_WEIGHTS = (12.0, 3.0, 10.0, 2.0)
 DETAIL_WEIGHT, CONTOUR_WEIGHT = 1.2, 0.05
 SMOOTHED = (3, 7)
-"""Frames and bands. What an emotion changes is no finer than this."""
+"""What an emotion changes is no finer than this many frames and bands."""
 
 
 class EmotionTarget(NamedTuple):
-    """What each row is to act."""
+    """This is the emotion that each row is to have."""
 
     condition: Tensor
-    """The backbone's emotion input."""
+    """This is the backbone's emotion input."""
     mixture: Tensor
-    """`(rows, emotions)`: the strength of each, where 1 is the actors' median."""
+    """This is `(rows, emotions)`: the strength of each, where 1 is the actors' median."""
 
 
 class EmotionLoss:
@@ -48,7 +48,9 @@ class EmotionLoss:
         self._band_widths = self._changes.new_tensor(np.gradient(band_edges_hz())[1:-1])
 
     def __call__(self, batch: Batch, text: Tensor) -> Losses:
-        """Weighted losses on the first rows, which are the voices', at their recorded timing."""
+        """Return weighted losses on the first rows, which are the voices', at their recorded
+        timing.
+        """
         backbone, batch, text = self._backbone, batch.head(ROWS), text[:ROWS].detach()
         part, mask, speaker = self._draw_targets(ROWS), batch.token_mask, batch.speaker
         hidden, predicted = backbone.adapt(text, mask, speaker, part.condition)
@@ -82,7 +84,7 @@ class EmotionLoss:
         }
 
     def _measure(self, predicted: Variances, mel: Tensor, sounds: Tensor, spoken: Tensor) -> Tensor:
-        """`(rows, 4)`, in the columns of `acting`."""
+        """Return `(rows, 4)`, in the columns of `acting`."""
 
         def mean(values: Tensor, mask: Tensor) -> Tensor:
             return (values * mask).mean(dim=2).sum(dim=1) / mask.sum(dim=(1, 2)).clamp(min=1)

@@ -41,13 +41,14 @@ class Example:
     emotion: int
     ids: Integers
     counts: Integers
-    """Frames for each token, from `first_frame` of the clip."""
+    """These are frames for each token, from `first_frame` of the clip."""
     first_frame: int
     log_gain: float
     pitch: Floats
     energy: Floats
     varied: bool
-    """Whether the teacher moved its pitch and tempo, which are then not the voice's own."""
+    """This tells whether the teacher moved its pitch and tempo, which are then not the voice's own.
+    """
 
     @property
     def convincing(self) -> bool:
@@ -55,12 +56,12 @@ class Example:
 
     @property
     def sounds(self) -> NDArray[np.bool_]:
-        """Which tokens are spoken: not pauses, spaces or stress marks."""
+        """Return which tokens are spoken: not pauses, spaces or stress marks."""
         return (self.counts > 0) & ~np.isin(self.ids, PAUSES)
 
     @cached_property
     def cuts(self) -> tuple[range, range]:
-        """Its frames as the aligner cuts it, and as the server would cut it as a reference.
+        """Return its frames as the aligner cuts it, and as the server would cut it as a reference.
 
         The server leaves the room's noise around quiet speech, which an encoder must have met.
         """
@@ -84,9 +85,9 @@ class Corpus:
     inventory: Inventory
     mean_log_f0: Floats
     mean_mel: Floats
-    """Each speaker's, over neutral speech."""
+    """This is each speaker's mean mel over neutral speech."""
     actors: frozenset[int]
-    """The speakers who have recordings other than neutral ones."""
+    """These are the speakers who have recordings other than neutral ones."""
     directions: Directions = field(default_factory=dict)
 
     def direction(self, emotion: int) -> Direction:
@@ -176,7 +177,7 @@ def prepare(recordings: Sequence[Recording]) -> Corpus:
 
 
 def pitch_knots(log_ratios: Floats, counts: Integers) -> Floats:
-    """From each frame's F0 over the speaker's mean, to each token's pitch as a model has it."""
+    """Go from each frame's F0 over the speaker's mean, to each token's pitch as a model has it."""
     knots = np.interp(knot_positions(counts), np.arange(len(log_ratios)), log_ratios)
     return np.asarray(knots / PITCH_UNIT, np.float32)
 

@@ -36,7 +36,9 @@ WEIGHTS = {
 }
 
 Emotion = Callable[[Batch, Tensor], tuple[Tensor, Losses]]
-"""From a batch and its encoded text to the backbone's emotion input, with any weighted losses."""
+"""This goes from a batch and its encoded text to the backbone's emotion input, with any weighted
+losses.
+"""
 
 
 def start(
@@ -111,7 +113,7 @@ def fit_backbone(
 ) -> None:
     """Train `backbone`, and the `helpers` behind `emotion_of` with it.
 
-    A `emotion_loss` trains only the weights that multiply the emotion, so neutral speech loses nothing.
+    `emotion_loss` trains only the weights that multiply the emotion, which spares neutral speech.
     """
     batches = Batches(corpus, backbone.reach_frames, trainer.device, shares)
     melodies, adversary = Melodies(corpus), MelAdversary(trainer)

@@ -19,7 +19,7 @@ from affetto_training.fastspeech.examples import Corpus, Example
 def say_again(
     backbone: Backbone, example: Example, speakers: Sequence[int], pitch_ratios: Samples
 ) -> Tensor:
-    """Neutral mels `(speakers, frames, bands)`, at the usual level."""
+    """Return neutral mels `(speakers, frames, bands)`, at the usual level."""
     device = backbone.mean_log_f0.device
     neutral = torch.zeros(1, 1, backbone.emotion_in.in_features, device=device)
     # Rounding lengths up spares the matrix library a new plan for every recording.

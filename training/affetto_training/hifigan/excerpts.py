@@ -23,13 +23,14 @@ PEAKS = (0.08, 0.8)
 WIDE_VOICES, NARROW_VOICES, OTHERS = range(3)
 SHARES = (0.68, 0.16, 0.16)
 WIDE_POWER = 1e-6
-"""The share of its power that a recording must have above the mel's range to count as wide."""
+"""This is the share of its power that a recording must have above the mel's range to count as wide.
+"""
 COLOURED_SHARE, COLOUR_DEPTH, COLOUR_HZ = 0.4, 0.4, (0, 400, 1000, 2000, 4000, 8000)
 PREDICTED_SHARE = 0.7
 KEPT_CLIPS = 4000
 
 Predict = Callable[[Clip], Samples | None]
-"""An acoustic model's mel for a recording, frame for frame, if it has that voice."""
+"""This is an acoustic model's mel for a recording, frame for frame, if it has that voice."""
 
 
 class Batch(NamedTuple):
@@ -38,7 +39,7 @@ class Batch(NamedTuple):
     phase: Tensor
     wave: Tensor
     wide: Tensor
-    """Whether the recording has sound above 8 kHz. Those that do come first."""
+    """This tells whether the recording has sound above 8 kHz. Those that do come first."""
 
 
 class Excerpts:
@@ -71,7 +72,7 @@ class Excerpts:
         return audio.samples.astype(np.float16)
 
     def _is_wide(self, path: Path) -> bool:
-        """By content, since a codec's header may give any rate."""
+        """Judge by the content, since a codec's header may give any rate."""
         power = np.abs(np.fft.rfft(self._read(path))) ** 2
         above = np.linspace(0, self._rate, len(power)) > 1.1 * SAMPLE_RATE
         return bool(power[above].sum() > WIDE_POWER * power.sum())

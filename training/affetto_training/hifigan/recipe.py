@@ -30,7 +30,7 @@ WEIGHTS = {"mel": 1.0, "spectral": 2.0, "high": 0.5, "adversarial": 0.1, "featur
 
 
 def _narrowed(wave: Tensor, wide: Tensor) -> Tensor:
-    """At the mel's rate. A narrow recording says nothing of what is above the mel's range."""
+    """This works at the mel's rate, since a narrow recording says nothing of higher bands."""
     samples = FRAMES * HOP_SAMPLES
     hz = torch.fft.rfftfreq(samples, 1 / SAMPLE_RATE, device=wave.device)
     bins = torch.fft.rfft(wave, norm="forward")[:, : len(hz)] * wide[:, None].maximum(hz < HIGH_HZ)

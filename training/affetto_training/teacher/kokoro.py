@@ -45,14 +45,14 @@ RESPELLINGS = {
 @dataclass(frozen=True)
 class Prosody:
     units: NDArray[np.int64]
-    """How long each token lasts, in UNIT_SAMPLES."""
+    """This is how long each token lasts, in UNIT_SAMPLES."""
     f0_hz: Samples
-    """Two values a unit, near 0 where there is no voice."""
+    """These are two values a unit, near 0 where there is no voice."""
     energy: Samples
 
 
 def phonemes_of(text: str) -> list[str]:
-    """Of each sentence, as the server reads it."""
+    """Return the phonemes of each sentence, as the server reads it."""
     symbols = {number: symbol for symbol, number in ID.items()}
     segments = phonemizer("en").read(Script(text).phrases, locate=False)
     return ["".join(symbols[i] for i in segment.ids[1:-1]) for segment in segments]
@@ -69,7 +69,7 @@ def _download(name: str) -> Path:
 
 @cache
 def styles(voice: str) -> Samples:
-    """A style for each number of tokens, from a voice's hub name or its `.bin` file."""
+    """Return a style for each number of tokens, from a voice's hub name or its `.bin` file."""
     path = Path(voice) if voice.endswith(".bin") else _download(f"voices/{voice}.bin")
     if not path.is_file() or path.stat().st_size % (4 * STYLE_WIDTH) or not path.stat().st_size:
         raise InvalidArgumentError(f"{path} is not one of Kokoro's voice files")
@@ -99,13 +99,13 @@ class Kokoro:
         return Prosody(units.ravel().astype(np.int64), f0_hz.ravel(), energy.ravel())
 
     def render(self, ids: Sequence[int], voice: str, f0_hz: Samples, speed: float = 1.0) -> Samples:
-        """At SAMPLE_RATE, with this pitch in place of the one that `prosody` gave."""
+        """Speak at SAMPLE_RATE, with this pitch in place of the one that `prosody` gave."""
         feed = _feed(ids, voice, speed) | {F0: f0_hz[None, None]}
         wave: Samples = self._decoder.run(None, feed)[0].ravel()
         return wave
 
     def speak(self, ids: Sequence[int], voice: str) -> Samples:
-        """By the published graph, uncut."""
+        """Speak with the published graph, uncut."""
         wave: Samples = self._whole.run(None, _feed(ids, voice, 1.0))[0].ravel()
         return wave
 

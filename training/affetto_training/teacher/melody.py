@@ -12,9 +12,9 @@ from affetto_training.corpus.lessons import steadily_voiced
 
 SEMITONE = np.log(2) / 12
 RISE_FROM, RISE_TO = -1.0, 7.0
-"""In semitones from the sentence's median."""
+"""These are semitones from the sentence's median."""
 RISE_STEPS = (16, 48)
-"""The shortest and the longest rise, in steps of the curve."""
+"""These are the shortest and the longest rise, in steps of the curve."""
 GLIDE_STEPS = 8
 OBSTRUENTS = frozenset("ptkbd\u0261fvszh\u03b8\u00f0\u0283\u0292")
 """Pitch is hardly heard in these, so a rise must be over before any that end the sentence."""

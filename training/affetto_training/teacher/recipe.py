@@ -30,7 +30,8 @@ class Task(NamedTuple):
     text: str
     phonemes: str
     heard: bool
-    """Whether to render it, which takes sixteen times as long as its timing and melody."""
+    """This tells whether to render it, which takes sixteen times as long as its timing and melody.
+    """
     split: str
 
 
@@ -39,7 +40,7 @@ def voice_name(voice: str) -> str:
 
 
 def _sentences(texts: Sequence[Path]) -> Iterator[tuple[str, str]]:
-    """From each file in turn. Lines that are not one whole sentence would teach false endings."""
+    """Take lines from each file in turn. Only whole sentences teach true endings."""
     pools = [random.Random(0).sample(lines, len(lines)) for lines in map(read_prompts, texts)]
     for text in filter(None, itertools.chain.from_iterable(itertools.zip_longest(*pools))):
         if not text[0].islower() and text.rstrip("\"')")[-1:] in (".", "?", "!"):

@@ -67,7 +67,9 @@ def _is_shouted(match: re.Match[str]) -> bool:
         match.string[match.end() : match.end() + 30],
     )
     run = re.split("[a-z]", around[0])[-1] + " " + re.split("[a-z]", around[1])[0]
-    return any(_is_word(word) or "'" in word or word in ("I", "AM") for word in _CAPITALS.findall(run))
+    return any(
+        _is_word(word) or "'" in word or word in ("I", "AM") for word in _CAPITALS.findall(run)
+    )
 
 
 def _capitals(match: re.Match[str]) -> str:

@@ -123,6 +123,7 @@ def _run(run: str, runs: list[str]) -> str:
 
 
 TELEPHONE_RULES: list[tuple[str, Rewrite]] = [
+    (r"(?<![\w.,+-])(?<!\d )\d{3,6}(?:(?:-\d{3,7}){2,5}|(?: \d{4,6}){2,4})\b", _groups),
     (
         r"(?<![\w$])(?:\+?\d{1,3}[- .]?)?(?:\(\d{3}\)[ -]?|\d{3}[-. ])\d{3}[-. ]\d{4}"
         r"(?:-\d{1,4})?\b"
@@ -130,7 +131,6 @@ TELEPHONE_RULES: list[tuple[str, Rewrite]] = [
         r"|\b\d{3}-\d\d-\d{4}\b|\b1-8\d\d(?:-[A-Z\d]{1,7}){1,3}\b",
         lambda match: telephone(match[0]),
     ),
-    (r"(?<![\w.,-])\d{3,6}(?:(?:-\d{3,7}){2,5}|(?: \d{4,6}){2,4})\b", _groups),
     (rf"(?<![\w$.,-])(\d{{3}})-(\d{{4}})\b(?! ?(?:{amounts.UNIT})(?!\w))", _local_number),
     (
         r"(?<![\w$.,-])\d{2,6}(?:[ -]\d{2,6}){1,3}\b(?![.,:]\d)",

@@ -22,8 +22,10 @@ _CLASSES = {
     "subject": "i we you they who",
     "he": "he she",
     "it": "it",
-    "object": "me us him them himself herself itself themselves yourself myself everything something",
-    "modal": "can could will would shall should may might must cannot can't won't couldn't wouldn't "
+    "object": "me us him them himself herself itself themselves yourself myself "
+    "everything something",
+    "modal": "can could will would shall should may might must cannot can't won't "
+    "couldn't wouldn't "
     "shouldn't do does did don't doesn't didn't please let's i'll we'll you'll they'll "
     "he'll she'll",
     "be": "am is are was were be been being i'm it's we're they're you're he's she's isn't "

@@ -20,7 +20,7 @@ def digits(text: str) -> str:
 
 
 def letters(text: str) -> str:
-    """Join letters by hyphens, which has them read by name. A lone A keeps a hyphen to show that."""
+    """Letters that are joined by hyphens are read by name, so a lone A gets a hyphen too."""
     return "-".join(text.upper()) + "-" * (text in ("a", "A"))
 
 
@@ -30,7 +30,7 @@ def spelled(text: str) -> str:
 
 
 def paired(text: str) -> str:
-    """Read a label such as a room's or a flight's: 214 is "two fourteen", and 404 "four oh four"."""
+    """Read a room's or a flight's number: 214 is "two fourteen", and 404 "four oh four"."""
     if len(text) > 4 or text.startswith("0"):
         return digits(text)
     if len(text) < 3 or text.endswith("000") or (len(text) == 3 and text.endswith("00")):

@@ -12,7 +12,8 @@ KNOWN = {
     "hmm": "hˈʌmm", "hm": "hˈʌm", "hmmm": "hˈʌmm", "shh": "ʃʃʃ", "shhh": "ʃʃʃ", "sh": "ʃʃ",
     "mm-hmm": "əmhˈʌm", "mhm": "əmhˈʌm", "mm": "ˈʌmm", "mmm": "ˈʌmm", "psst": "psst",
     "uh-oh": "ˈʌ ˈoʊ", "tsk": "tˈɪsk", "brr": "bˈɜː", "grr": "ɡˈɜː", "pfft": "pfˈʌt",
-    "xi": "ʃˈiː", "wi-fi": "wˈaɪfaɪ", "wifi": "wˈaɪfaɪ", "lol": "ˌɛlˌoʊˈɛl", "pcie": "pˌiːsˌiːˌaɪˈiː",
+    "xi": "ʃˈiː", "wi-fi": "wˈaɪfaɪ", "wifi": "wˈaɪfaɪ", "lol": "ˌɛlˌoʊˈɛl",
+    "pcie": "pˌiːsˌiːˌaɪˈiː",
 }
 # fmt: on
 _PARTS = re.compile(r"(\W*)(.*?)([^\w-]*)")

@@ -42,7 +42,7 @@ class DecoderConfig(Config):
 
 
 class HubVoice(Config):
-    """Where the weights that a checkpoint leaves out come from."""
+    """This is where the weights that a checkpoint leaves out come from."""
 
     name: str
     sha256: str
@@ -64,4 +64,4 @@ class DetsConfig(Config):
     flow: FlowConfig
     decoder: DecoderConfig
     base: HubVoice | None = None
-    """None when the checkpoint holds every weight."""
+    """This is None when the checkpoint holds every weight."""

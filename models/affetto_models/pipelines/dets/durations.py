@@ -12,7 +12,9 @@ DEPTH = 3
 
 
 class SeparableLayer(nn.Module):
-    """On `(batch, tokens, width)`: three shifted products beat a depthwise convolution there."""
+    """This works on `(batch, tokens, width)`, where three shifted products beat a depthwise
+    convolution.
+    """
 
     def __init__(self, width: int, dilation: int) -> None:
         super().__init__()

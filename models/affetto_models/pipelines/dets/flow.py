@@ -8,7 +8,7 @@ from affetto_models.shared.layers import crop
 
 
 class GatedLayer(nn.Module):
-    """One WaveNet layer. It pads nothing, so that no work goes to frames that get dropped."""
+    """This is one WaveNet layer. It pads nothing, so that no work is spent on dropped frames."""
 
     def __init__(self, config: FlowConfig, last: bool) -> None:
         super().__init__()
@@ -60,7 +60,7 @@ class Flow(nn.Module):
         self.couplings = nn.ModuleList(Coupling(config) for _ in range(config.couplings))
 
     def forward(self, prior: Tensor, mask: Tensor) -> Tensor:
-        """`(batch, latent, frames)` to Z, shorter by `reach_frames` at both ends.
+        """Turn `(batch, latent, frames)` into Z, shorter by `reach_frames` at both ends.
 
         `mask` `(batch, 1, frames)` is 0 outside the sentence, where Z is 0 too.
         """

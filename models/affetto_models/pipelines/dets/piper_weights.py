@@ -76,7 +76,7 @@ class PiperWeights:
         return weight, bias
 
     def _blocks(self, stage: int) -> Iterator[list[list[str]]]:
-        """For each block of a stage, the convolutions inside each residual connection.
+        """For each block of a stage, return the convolutions inside each residual connection.
 
         The last stage, which takes half of the decoder's time, loses its second widest block.
         Training makes up for that one; without the widest, rumble and noise stay audible.
@@ -138,7 +138,7 @@ class PiperWeights:
         return DecoderConfig(latent=latent, width=width, stages=tuple(stages))
 
     def state(self) -> dict[str, Tensor]:
-        """Every weight that DETS takes over, under DETS's name for it."""
+        """Return every weight that DETS takes over, under DETS's name for it."""
         state = {"encoder.embedding.weight": self._table("enc_p.emb")}
         for index in range(self.encoder_config().layers):
             for theirs, ours in (("emb_rel_k", "relative_keys"), ("emb_rel_v", "relative_values")):

@@ -11,11 +11,11 @@ from affetto_spec.shared.mel import BANDS
 
 STYLE_TOKENS = 4
 DYNAMIC_RANGE = 7.0
-"""Of the log mel below a reference's level, about 60 dB."""
+"""This much of the log mel is kept below a reference's level, about 60 dB."""
 
 
 class DualConditioning(nn.Module):
-    """One attention, with shared weights, over each kind of style; an MLP fuses the two."""
+    """This is one attention, with shared weights, over each kind of style; an MLP fuses the two."""
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
@@ -56,7 +56,7 @@ class EmotionEncoder(nn.Module):
         self.out = nn.Linear(2 * width, sizes.emotion_width)
 
     def forward(self, mel: Tensor, mask: Tensor) -> Tensor:
-        """A log mel `(batch, frames, bands)` under `(batch, frames, 1)` to a unit vector.
+        """Turn a log mel `(batch, frames, bands)` under `(batch, frames, 1)` into a unit vector.
 
         The recording's gain makes no difference: it tells of the microphone, not the speaker.
         """

@@ -6,7 +6,7 @@ from affetto_models.shared.fastspeech.config import StackConfig
 
 class HubConfig(Config):
     model: str = "facebook/wav2vec2-base-960h"
-    """A name on the Hugging Face hub, or a folder."""
+    """This is a name on the Hugging Face hub, or a folder."""
     content_layer: int = 4
     emotion_layer: int = 3
     width: int = 768
@@ -14,7 +14,7 @@ class HubConfig(Config):
 
 class Sizes(Config):
     width: int
-    """A multiple of the attention's head width, 64."""
+    """This is a multiple of the attention's head width, 64."""
     memory_slots: int
     emotion_layers: int
     decoder: StackConfig

@@ -10,7 +10,7 @@ from affetto_models.shared.streaming import Carry, frame_by_frame
 from affetto_spec.shared.mel import BANDS
 
 RESIDUAL_SCALE = 0.45
-"""About the draft's error, so that x_0 has unit variance."""
+"""This is about the draft's error, so that x_0 has unit variance."""
 TIME_FREQUENCIES = 8
 
 
@@ -24,7 +24,7 @@ class Drafter(nn.Module):
         )
 
     def forward(self, x: Tensor, f0_hz: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """The denoiser's condition, and a log mel relative to the speaker's mean."""
+        """Return the denoiser's condition, and a log mel relative to the speaker's mean."""
         ripple, pitch = self.ripple.conditioning(f0_hz)
         x = self.stack(x + self.pitch_in(pitch), mask)
         with torch.autocast(x.device.type, enabled=False):
@@ -33,7 +33,7 @@ class Drafter(nn.Module):
 
 
 class Denoiser(nn.Module):
-    """The cosine schedule, as an angle: x_t = cos(angle) x_0 + sin(angle) noise."""
+    """This is the cosine schedule, as an angle: x_t = cos(angle) x_0 + sin(angle) noise."""
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
@@ -55,7 +55,7 @@ class Denoiser(nn.Module):
         return x_0
 
     def sample(self, noise: Tensor, angles: Tensor, condition: Tensor, mask: Tensor) -> Tensor:
-        """DDIM from `noise` through the falling `angles` `(batch, steps, 2)`: from and to."""
+        """Run DDIM from `noise` through the falling `angles` `(batch, steps, 2)`: from and to."""
 
         def step(carry: Carry, pair: Tensor) -> tuple[Carry, Tensor]:
             (x_t,), now, then = carry, pair[:, :1, None], pair[:, 1:, None]

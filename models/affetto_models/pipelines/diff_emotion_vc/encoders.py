@@ -17,7 +17,9 @@ FEATURE_DROPOUT = 0.3
 
 
 class SpeakerEncoder(nn.Module):
-    """Z_spk. Each path gives a token, and so does their sum: one key would ignore every query."""
+    """This makes Z_spk. Each path gives a token, and so does their sum: one key would ignore every
+    query.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -39,7 +41,7 @@ class SpeakerEncoder(nn.Module):
 
 
 def pool(features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-    """The mean of each unit, and `(batch, 1, 2 * width)` of the utterance's mean and spread."""
+    """Return each unit's mean, and the utterance's mean and spread `(batch, 1, 2 * width)`."""
     steps = features.unflatten(1, (-1, STEPS_PER_UNIT))
     units, share = steps.mean(dim=2), mask / mask.sum(dim=1, keepdim=True).clamp(min=1)
     mean = (units * share).sum(dim=1, keepdim=True)
@@ -48,7 +50,7 @@ def pool(features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class EmotionEncoder(nn.Module):
-    """The dual-granularity encoder: token 0 is the utterance's, and the rest 80 ms each."""
+    """This is the dual-granularity encoder: token 0 is the utterance's, and the rest 80 ms each."""
 
     def __init__(self, config: DiffEmotionConfig) -> None:
         super().__init__()
@@ -67,7 +69,7 @@ class EmotionEncoder(nn.Module):
         self.out = nn.Linear(width, width)
 
     def forward(self, features: Tensor, mask: Tensor) -> Tensor:
-        """Z_emo `(batch, 1 + units, width)`, under a `(batch, units, 1)` mask."""
+        """Return Z_emo `(batch, 1 + units, width)`, under a `(batch, units, 1)` mask."""
         units, utterance = pool(features, mask)
         memory = normalize(self.memory, dim=1)  # Eq. 2
         x = torch.cat(  # Eq. 1
@@ -104,7 +106,7 @@ class ConditionEncoder(nn.Module):
         self.content_emotion = GatedCrossAttention(width)
 
     def forward(self, content: Tensor, emotion: Tensor, lengths: Tensor, voice: Tensor) -> Tensor:
-        """Z_final, as long as the content. Each row has `lengths` tokens of emotion."""
+        """Return Z_final, as long as the content. Each row has `lengths` tokens of emotion."""
         styled = self.emotion_speaker(emotion, voice, torch.full_like(lengths, voice.shape[1]))
         fused: Tensor = self.content_emotion(content, styled, lengths)
         return fused

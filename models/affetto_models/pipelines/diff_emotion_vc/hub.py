@@ -45,7 +45,9 @@ class HubFeatures(nn.Module):
         self.requires_grad_(False).eval()
 
     def forward(self, samples: Tensor) -> tuple[Tensor, Tensor]:
-        """`(batch, samples)` to content and emotion features `(batch, samples / 320, width)`."""
+        """Turn `(batch, samples)` into content and emotion features `(batch, samples / 320,
+        width)`.
+        """
         level = samples.square().mean(dim=1, keepdim=True)
         margin = (FIELD_SAMPLES - STRIDE_SAMPLES) // 2
         # A clamp, because the exporter drops the addition of so small a number.

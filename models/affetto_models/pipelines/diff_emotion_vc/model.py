@@ -20,8 +20,8 @@ from affetto_models.shared.fastspeech.config import StackConfig
 from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT, Prosody
 
 NUANCE = 0.2
-"""The share of a recording's own utterance token that is left beside its emotion's mean."""
-MAX_MISSED = 3.0
+"""This is the share of a recording's own utterance token that is left beside its emotion's mean."""
+MAX_MISSED, STRENGTHS = 3.0, (0.3, 1.7)
 MELODY_WIDTH = 48
 _MELODY = StackConfig(filters=MELODY_WIDTH, kernel=3, dilations=(2, 6), attention_reach=0)
 
@@ -41,7 +41,7 @@ class Melody(nn.Module):
             nn.init.zeros_(parameter)
 
     def forward(self, contour: Tensor, emotion: Tensor, mask: Tensor) -> Tensor:
-        """Log F0 `(batch, frames)` around 0, for the utterance's token `(batch, 1, width)`."""
+        """Return log F0 `(batch, frames)` around 0, for the utterance token `(batch, 1, width)`."""
         x = self.contour_in(contour[..., None] / PITCH_UNIT) + self.emotion_in(emotion)
         scale, bend = self.out(self.stack(x, mask)).float().tanh().unbind(dim=2)
         reshaped: Tensor = contour * (1 + 0.7 * scale) + bend * PITCH_UNIT / 2
@@ -56,6 +56,7 @@ class DiffEmotionVc(Storable[DiffEmotionConfig]):
     manners: Tensor
     probe: Tensor
     probe_bias: Tensor
+    strength_probe: Tensor
 
     def __init__(self, config: DiffEmotionConfig) -> None:
         super().__init__(config)
@@ -78,11 +79,22 @@ class DiffEmotionVc(Storable[DiffEmotionConfig]):
         self.register_buffer("manners", torch.zeros(emotions, len(Prosody._fields) - 1))
         self.register_buffer("probe", torch.zeros(4 * config.hub.width, emotions))
         self.register_buffer("probe_bias", torch.zeros(emotions))
+        self.register_buffer("strength_probe", torch.zeros(4 * config.hub.width + 1))
+
+    def inherited_state(self) -> dict[str, Tensor]:
+        """A checkpoint of format 1 hears every reference at the usual strength."""
+        return {"strength_probe": self.strength_probe}
+
+    def strength(self, content: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+        """Return `(batch, 1)`: how strongly a recording is acted, where 1 is the actors' median."""
+        _, utterance = pool(torch.cat([content, features], dim=2), mask)
+        above = utterance[:, 0] @ self.strength_probe[:-1, None] + self.strength_probe[-1]
+        return (1 + above).clamp(*STRENGTHS)
 
     def encode_emotion(
         self, content: Tensor, features: Tensor, mask: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """A stranger's Z_emo, and `(batch, emotions)` of how likely each named emotion is.
+        """Return a stranger's Z_emo, and `(batch, emotions)` of how likely each named emotion is.
 
         The encoder leaves strangers between the emotions, and the decoder then acts none of them.
         So the tokens move most of the way to the emotion that a linear probe hears.
@@ -94,12 +106,13 @@ class DiffEmotionVc(Storable[DiffEmotionConfig]):
         return tokens + (1 - NUANCE) * pull, shares[:, 0]
 
     def prosody(self, utterance: Tensor, shares: Tensor) -> Tensor:
-        """`(batch, fields)` of `Prosody`."""
+        """Return `(batch, fields)` of `Prosody`."""
         height = self.melody.height(utterance) * PITCH_UNIT
         return torch.cat([height, shares @ self.manners], dim=1)
 
     def missed(self, source: Tensor, rebuilt: Tensor) -> Tensor:
-        """What the source's envelope has that its draft, in its own emotion and pitch, lacks.
+        """Return what the source's envelope has that its draft, in its own emotion and pitch,
+        lacks.
 
         Added to a draft in another emotion, this keeps the timbre and the words of a stranger.
         """
@@ -108,7 +121,7 @@ class DiffEmotionVc(Storable[DiffEmotionConfig]):
         return (real - drafted).clamp(-MAX_MISSED, MAX_MISSED)
 
     def fuse(self, content: Tensor, emotion: Tensor, lengths: Tensor, voice: Tensor) -> Tensor:
-        """From Z_cont, Z_emo and Z_spk to the drafter's input, at the mel's frame rate."""
+        """Go from Z_cont, Z_emo and Z_spk to the drafter's input, at the mel's frame rate."""
         fused = self.condition_encoder(content, emotion, lengths, voice)
         fused = fused + self.style_in(torch.cat([emotion[:, :1], voice[:, :1]], dim=2))
         frames: Tensor = self.to_frames @ fused.unflatten(1, (-1, STEPS_PER_UNIT))

@@ -28,7 +28,7 @@ class Autoregression(nn.Module):
         return heard
 
     def forced(self, x: Tensor, draft: Tensor, previous: Tensor) -> Tensor:
-        """For training, in which each frame's `previous` one is given."""
+        """This is for training, in which each frame's `previous` one is given."""
         hidden = self.gru.run(torch.cat([x, self._prenet(previous)], dim=2), Memory())
         mel: Tensor = draft + self.out(hidden).float()
         return mel
@@ -78,7 +78,7 @@ class Decoder(nn.Module):
         self.lag = {mode: lag * len(blocks) for mode, lag in self._block_lag.items()}
 
     def convolve(self, z: Tensor, voice: Tensor, mode: Mode, memory: Memory) -> Tensor:
-        """The layers that differ between the modes."""
+        """Run the layers that differ between the modes."""
         embedding = self.voices(voice)[:, None].expand(-1, z.shape[1], -1)
         x: Tensor = self.pre(torch.cat([z, embedding.to(z.dtype)], dim=2))
         for norm, block in zip(self.norms, self.blocks, strict=True):
@@ -86,7 +86,7 @@ class Decoder(nn.Module):
         return x
 
     def forward(self, x: Tensor, f0_hz: Tensor) -> tuple[Tensor, Tensor]:
-        """From `convolve` to the autoregression's input and the draft log mel."""
+        """Go from `convolve` to the autoregression's input and the draft log mel."""
         ripple, pitch = self.ripple.conditioning(f0_hz)
         x = x + self.pitch_in(pitch)
         x = self.norm(x + self.mix(x))

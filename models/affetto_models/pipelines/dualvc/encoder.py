@@ -15,7 +15,7 @@ PROJECTION_KERNEL, DROPOUT = 3, 0.05
 
 
 class BasicConv(nn.Module):
-    """A depthwise convolution between two pointwise ones."""
+    """This is a depthwise convolution between two pointwise ones."""
 
     def __init__(self, inputs: int, inner: int, outputs: int, kernel: int) -> None:
         super().__init__()
@@ -29,7 +29,7 @@ class BasicConv(nn.Module):
 
 
 class DualModeConv(nn.Module):
-    """Two basic convolutions that share no weights: one causal, and one centred."""
+    """These are two basic convolutions that share no weights: one causal, and one centred."""
 
     def __init__(self, inputs: int, inner: int, outputs: int, kernel: int) -> None:
         super().__init__()
@@ -59,7 +59,7 @@ class Cbhg(nn.Module):
         self.lag = {"streaming": 0, "whole": self._bank_lag["whole"] + 2 * (PROJECTION_KERNEL // 2)}
 
     def convolve(self, features: Tensor, mode: Mode, memory: Memory) -> Tensor:
-        """The layers that differ between the modes."""
+        """Run the layers that differ between the modes."""
         branches = [
             memory.of(conv).delay(
                 conv(features, mode, memory), self._bank_lag[mode] - conv.lag[mode]
@@ -74,7 +74,7 @@ class Cbhg(nn.Module):
         return x + memory.of(self, "residual").delay(features, self.lag[mode])
 
     def forward(self, x: Tensor, memory: Memory) -> Tensor:
-        """From `convolve` to the paper's Z."""
+        """Go from `convolve` to the paper's Z."""
         for highway in self.highways:
             gate, candidate = highway(x).chunk(2, dim=2)
             x = x + gate.sigmoid() * (candidate.relu() - x)

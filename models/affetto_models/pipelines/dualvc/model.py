@@ -2,9 +2,11 @@
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from affetto_models.checkpoint import Storable
 from affetto_models.pipelines.dualvc import recogniser
@@ -14,6 +16,7 @@ from affetto_models.pipelines.dualvc.detail import Detail
 from affetto_models.pipelines.dualvc.encoder import Cbhg
 from affetto_models.shared import pitch
 from affetto_models.shared.streaming import Carry, Memory, Slot, frame_by_frame
+from affetto_models.shared.timbre import Timbre
 from affetto_spec.pipelines.dualvc import AHEAD_SAMPLES, Mode
 from affetto_spec.shared.mel import HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ, SAMPLE_RATE, SILENT_MEL
 
@@ -28,6 +31,14 @@ MIN_PITCH_RATIO, MAX_PITCH_RATIO = 0.6, 2.0
 CONTOUR_KEPT = 0.6
 
 
+class Clone(NamedTuple):
+    """This turns a stock voice into a cloned one."""
+
+    pitch: Tensor
+    """This is `(batch, 1)`, as a ratio to the stock voice's."""
+    timbre: Tensor
+
+
 class DualVc(Storable[DualVcConfig]):
     name, config_type = "dualvc", DualVcConfig
     mean_f0_hz: Tensor
@@ -38,16 +49,16 @@ class DualVc(Storable[DualVcConfig]):
         self.recogniser = recogniser.Recogniser(config.sizes)
         self.encoder = Cbhg(config.sizes)
         self.decoder = Decoder(config.sizes, len(config.voices))
-        self.detail = Detail()
+        self.detail, self.timbre = Detail(), Timbre()
         self.register_buffer("mean_f0_hz", torch.full((len(config.voices),), 170.0))
 
     def lag_frames(self, mode: Mode) -> int:
         return self.encoder.lag[mode] + self.decoder.lag[mode]
 
     def forward(
-        self, hops: Tensor, voice: Tensor, mode: Mode, memory: Memory
+        self, hops: Tensor, voice: Tensor, mode: Mode, memory: Memory, clone: Clone | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """`(batch, frames, hop)` of samples to as many frames of mel, F0 and phase.
+        """Turn `(batch, frames, hop)` of samples into as many frames of mel, F0 and phase.
 
         A frame is centred `AHEAD_SAMPLES`, and `lag_frames` more, before the end of its hop.
         """
@@ -58,20 +69,37 @@ class DualVc(Storable[DualVcConfig]):
         loudest = (heard.amax(dim=2, keepdim=True) - GATE_CLOSED) / (GATE_OPEN - GATE_CLOSED)
         gate = slot("gate").taps(loudest.clamp(0.0, 1.0), GATE_FRAMES).amax(dim=2, keepdim=True)
         source = slot("source").delay(torch.cat([*self.tracker(windows, memory), gate], dim=2), lag)
-        f0_hz, phase, ratio = self._follow(source, voice, slot("pitch")).unbind(dim=2)
+        target = self.mean_f0_hz.index_select(0, voice)[:, None] * (clone.pitch if clone else 1)
+        f0_hz, phase, ratio = self._follow(source, target, slot("pitch")).unbind(dim=2)
 
-        x = self.encoder.convolve(self.recogniser(heard, memory), mode, memory)
-        x = self.decoder.convolve(self.encoder(x, memory), voice, mode, memory)
+        x = self._encode(heard, voice, mode, memory)
         mel = self.decoder.autoregression(*self.decoder(x, f0_hz), memory)
+        mel = self.timbre(mel, clone.timbre) if clone else mel
         aligned = slot("source_mel").delay(
             heard, AHEAD_SAMPLES // HOP_SAMPLES - recogniser.WINDOW_HOPS // 2 + lag
         )
         mel = self.detail(mel, aligned, ratio[..., None], memory)
         return SILENT_MEL + (mel - SILENT_MEL) * source[..., 2:], f0_hz, phase
 
-    def _follow(self, source: Tensor, voice: Tensor, slot: Slot) -> Tensor:
-        """The source's contour, moved from its mean so far to the voice's; its phase; the move."""
-        target = self.mean_f0_hz.index_select(0, voice)[:, None]
+    def say_again(self, samples: Tensor, voice: str, f0_hz: Tensor) -> Tensor:
+        """Return the mel of whole hops of `samples` in a voice, at this pitch for each frame."""
+        late, memory = AHEAD_SAMPLES // HOP_SAMPLES + self.lag_frames("whole"), Memory()
+        hops = pad(samples, (0, late * HOP_SAMPLES)).view(1, -1, HOP_SAMPLES)
+        windows = memory.of(self).taps(hops, recogniser.WINDOW_HOPS)
+        heard = self.recogniser.log_mel(self.recogniser.magnitudes(windows))
+        x = self._encode(heard, torch.tensor([self.config.voices.index(voice)]), "whole", memory)
+        mel: Tensor = self.decoder.autoregression(*self.decoder(x[:, late:], f0_hz[None]), memory)
+        return mel[0]
+
+    def _encode(self, heard: Tensor, voice: Tensor, mode: Mode, memory: Memory) -> Tensor:
+        x = self.encoder.convolve(self.recogniser(heard, memory), mode, memory)
+        return self.decoder.convolve(self.encoder(x, memory), voice, mode, memory)
+
+    def _follow(self, source: Tensor, target: Tensor, slot: Slot) -> Tensor:
+        """Move the source's contour from its mean so far to the `target` mean.
+
+        The columns of the result are the F0, its phase, and the ratio between the two means.
+        """
 
         def step(carry: Carry, frame: Tensor) -> tuple[Carry, Tensor]:
             mean, count, held, cycles = carry

@@ -44,7 +44,7 @@ class Recogniser(nn.Module):
         return (magnitudes @ self.filter_bank + FLOOR).log()
 
     def forward(self, mel: Tensor, memory: Memory) -> Tensor:
-        """`(batch, frames, bands)` from `log_mel` to `(batch, frames, bottleneck)`."""
+        """Turn `(batch, frames, bands)` from `log_mel` into `(batch, frames, bottleneck)`."""
         level = mel.mean(dim=2, keepdim=True)
         x = self.pre(memory.of(self).taps(torch.cat([mel - level, level + 8], dim=2) / 1.5, 3))
         for block in self.blocks:

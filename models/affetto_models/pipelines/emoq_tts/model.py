@@ -19,7 +19,7 @@ def quantise(intensity: Tensor, levels: int) -> Tensor:
 
 
 class EmotionRenderer(nn.Module):
-    """Intensity predictor, quantiser and intensity embedding table."""
+    """This holds the intensity predictor, the quantiser and the intensity embedding table."""
 
     table: Tensor
 
@@ -34,7 +34,7 @@ class EmotionRenderer(nn.Module):
         self.register_buffer("table", torch.zeros(emotions, config.levels, sizes.emotion_width))
 
     def predict(self, text: Tensor, mask: Tensor, emotion: Tensor) -> Tensor:
-        """Each token's intensity `(batch, tokens)`, from 0 to 1, for `emotion` `(batch,)`."""
+        """Return intensities `(batch, tokens)`, from 0 to 1, for `emotion` `(batch,)`."""
         x = self.stack(text + self.emotions(emotion)[:, None].to(text.dtype), mask)
         intensity: Tensor = self.out(x)[..., 0].float().sigmoid()
         return intensity

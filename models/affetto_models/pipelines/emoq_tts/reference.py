@@ -14,7 +14,7 @@ REVERSAL = 0.1
 
 
 def reverse_gradient(x: Tensor, scale: float) -> Tensor:
-    """The identity going forward, and times `-scale` going back."""
+    """This is the identity going forward, and times `-scale` going back."""
     return x.detach() - scale * (x - x.detach())
 
 

@@ -14,14 +14,15 @@ from affetto_spec.shared.mel_tts import PITCH_KNOTS, TIMING_FEATURES
 
 SYMBOLS = 256
 PITCH_UNIT = 0.2
-"""Of log F0, about 3.5 semitones."""
+"""This much log F0 is about 3.5 semitones."""
 
 
 class Variances(NamedTuple):
     """Each is `(batch, tokens, n)`."""
 
     pitch: Tensor
-    """At each of the token's knots, in PITCH_UNITs from the speaker's neutral mean."""
+    """This is given at each of the token's knots, in PITCH_UNITs from the speaker's neutral mean.
+    """
     energy: Tensor
     log_frames: Tensor
 
@@ -81,7 +82,7 @@ class Backbone(nn.Module):
         self.hidden_width = width + sizes.emotion_width * bool(sizes.colour_width)
 
     def encode(self, ids: Tensor, mask: Tensor) -> Tensor:
-        """`(batch, tokens)` under a `(batch, tokens, 1)` mask."""
+        """Encode ids `(batch, tokens)` under a `(batch, tokens, 1)` mask."""
         text: Tensor = self.encoder(_compute_type(self.phonemes(ids)), mask)
         return text
 
@@ -103,7 +104,7 @@ class Backbone(nn.Module):
         emotion: Tensor,
         given: Variances | None = None,
     ) -> tuple[Tensor, Variances]:
-        """The decoder's input for each token, and the predictions.
+        """Return the decoder's input for each token, and the predictions.
 
         In training the decoder sees `given` in place of the predictions.
         """

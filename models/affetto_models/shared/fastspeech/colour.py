@@ -26,7 +26,7 @@ class EmotionColour(nn.Module):
         self.register_buffer("curves", torch.tensor(curves / curves.sum(0)).float(), False)
 
     def forward(self, x: Tensor, envelope: Tensor, emotion: Tensor) -> Tensor:
-        """From the decoder's last state and its own `envelope`, to `(batch, frames, bands)`."""
+        """Go from the decoder's last state and its own `envelope`, to `(batch, frames, bands)`."""
         level = envelope.mean(dim=2, keepdim=True)
         sound = self.sound(torch.cat([x, 4 * level], dim=2).detach()).sigmoid()
         colour: Tensor = self.out(sound * self.emotion(emotion)) @ self.curves

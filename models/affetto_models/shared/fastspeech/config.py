@@ -7,9 +7,9 @@ class StackConfig(Config):
     filters: int
     kernel: int
     dilations: tuple[int, ...]
-    """One for each block."""
+    """There is one for each block."""
     attention_reach: int
-    """Steps that self-attention sees to either side; 0 leaves it out."""
+    """These are steps that self-attention sees to either side; 0 leaves it out."""
 
     @property
     def reach(self) -> int:
@@ -22,13 +22,15 @@ class Sizes(Config):
     emotion_width: int
     encoder: StackConfig
     styler: StackConfig
-    """The encoder's last blocks, which see the speaker and the emotion."""
+    """These are the encoder's last blocks, which see the speaker and the emotion."""
     predictor: StackConfig
     decoder: StackConfig
     reference: StackConfig
     reference_width: int
     colour_width: int = 0
-    """Of the layer by which the emotion colours the decoder's output; 0 leaves it out."""
+    """This is the width of the layer by which the emotion colours the decoder's output; 0 leaves it
+    out.
+    """
 
 
 class Inventory(Config):
@@ -36,7 +38,7 @@ class Inventory(Config):
     phoneme_ids: dict[str, tuple[int, ...]]
     speakers: tuple[str, ...]
     voices: dict[str, int]
-    """The speakers that requests may ask for, by name."""
+    """These are the speakers that requests may ask for, by name."""
     emotions: tuple[str, ...]
     """Neutral comes first."""
 

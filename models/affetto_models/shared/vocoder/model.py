@@ -30,9 +30,9 @@ from affetto_spec.shared.mel import (
 PRE_KERNEL, POST_KERNEL = 5, 7
 LIMITER_KNEE = 0.8
 SETTLING_FRAMES = 2 + source_filter.REACH_FRAMES
-"""How long the source-filter head takes to forget that it started with no memory."""
+"""This is how long the source-filter head takes to forget that it started with no memory."""
 HIGHEST_TRAINED_BIN = 116
-"""Of the noise filter of a 16 kHz head: 7.25 kHz."""
+"""In the noise filter of a 16 kHz head, this bin is at 7.25 kHz."""
 
 
 class VocoderConfig(Config):
@@ -41,7 +41,7 @@ class VocoderConfig(Config):
     stages: tuple[StageConfig, ...]
     sample_rate: int = SAMPLE_RATE
     voiced_noise: float = 1.0
-    """The share of the trained noise that a source-filter head plays under its pulses."""
+    """This is the share of the trained noise that a source-filter head plays under its pulses."""
 
     @property
     def hop_samples(self) -> int:
@@ -117,7 +117,7 @@ class Vocoder(Storable[VocoderConfig]):
             self.post.weight.mul_(0.1)
 
     def at_rate(self, sample_rate: int) -> "Vocoder":
-        """The same vocoder for another rate. Bands that it never made start as its highest."""
+        """Return the same vocoder for another rate. New bands start as its highest."""
         if sample_rate == self.config.sample_rate:
             return self
         if not self.head:
@@ -134,7 +134,8 @@ class Vocoder(Storable[VocoderConfig]):
         return other.train(self.training)
 
     def forward(self, mel: Tensor, f0_hz: Tensor, phase: Tensor, noise: Tensor) -> Tensor:
-        """Samples `(batch, frames * hop)` from `behind_frames + frames + AHEAD_FRAMES` of input.
+        """Return samples `(batch, frames * hop)` from `behind_frames + frames + AHEAD_FRAMES` of
+        input.
 
         `mel` is `(batch, input frames, bands)`; `f0_hz` and `phase` are `(batch, input frames)`;
         `noise` has a hop of samples for each input frame. See `affetto_spec.shared.mel`.
@@ -144,7 +145,9 @@ class Vocoder(Storable[VocoderConfig]):
     def step(
         self, mel: Tensor, f0_hz: Tensor, phase: Tensor, noise: Tensor, memory: Memory
     ) -> Tensor:
-        """As `forward`, with `memory` in place of the context: a hop for each frame, one late."""
+        """Do as `forward` does, with `memory` in place of the context: a hop for each frame, one
+        late.
+        """
         return self._render(self.body(mel, f0_hz, memory), mel, f0_hz, phase, noise, memory)
 
     def body(self, mel: Tensor, f0_hz: Tensor, *memory: Memory) -> Tensor:
@@ -160,7 +163,9 @@ class Vocoder(Storable[VocoderConfig]):
     def render_window(
         self, x: Tensor, mel: Tensor, f0_hz: Tensor, phase: Tensor, noise: Tensor
     ) -> Tensor:
-        """The head: a window's samples from the body's output `x`, for one draw of the sources."""
+        """Run the head, which makes a window's samples from the body's output `x`, for one draw of
+        the sources.
+        """
         hop, first = self.config.hop_samples, self.behind_frames + AHEAD_FRAMES - SETTLING_FRAMES
         mel, f0_hz, phase = (column[:, first:] for column in (mel, f0_hz, phase))
         x = x[..., first * (2 if self.head else hop) :]

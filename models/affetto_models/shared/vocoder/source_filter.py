@@ -22,14 +22,14 @@ from affetto_spec.shared.mel import HOP_SAMPLES, SAMPLE_RATE, band_edges_hz
 RESPONSE_HOPS = 2
 PULSE_BINS = RESPONSE_HOPS * HOP_SAMPLES // 2 + 1
 REACH_FRAMES = 2
-"""Frames that a filter's response runs on past its own."""
+"""These are frames that a filter's response runs on past its own."""
 PULSE_HALF_WIDTH = 10.0
 PULSE_BANDWIDTH = 0.95
 MAX_LOG_GAIN = 3.0
 
 
 def pulse_train(f0_hz: Tensor, phase: Tensor) -> Tensor:
-    """Band-limited pulses of unit power, from each frame's centre to the next one's.
+    """Return band-limited pulses of unit power, from each frame's centre to the next one's.
 
     `(batch, frames)` to `(batch, frames - 1, hop)`. F0 moves linearly in between.
     """
@@ -45,20 +45,20 @@ def pulse_train(f0_hz: Tensor, phase: Tensor) -> Tensor:
 
 
 def _segments(spans: Tensor) -> Tensor:
-    """`(batch, frames + 1, hop)` between centres to the `(batch, 2 * frames, hop)` segments."""
+    """Turn `(batch, frames + 1, hop)` between centres into segments `(batch, 2 * frames, hop)`."""
     half = spans.shape[2] // 2
     centred = torch.cat([spans[:, :-1, half:], spans[:, 1:, :half]], dim=2)
     return torch.stack([centred, spans[:, 1:]], dim=2).flatten(1, 2)
 
 
 def _spread(bins: int, sample_rate: float) -> NDArray[np.float64]:
-    """`(bands, bins)` that interpolates mel bands onto a linear scale."""
+    """Return `(bands, bins)` that interpolates mel bands onto a linear scale."""
     centres, hz = band_edges_hz()[1:-1], np.linspace(0, sample_rate / 2, bins)
     return np.stack([np.interp(hz, centres, row) for row in np.eye(len(centres))])
 
 
 def _minimum_phase() -> NDArray[np.float64]:
-    """`(bins, bins)` from a log magnitude to the phase of its causal filter."""
+    """Return `(bins, bins)` from a log magnitude to the phase of its causal filter."""
     cepstra = np.fft.irfft(np.eye(PULSE_BINS))[:, : PULSE_BINS - 1]
     return np.asarray(2 * np.fft.rfft(cepstra, 2 * (PULSE_BINS - 1)).imag)
 
@@ -97,7 +97,7 @@ class SourceFilter(nn.Module):
     def forward(
         self, envelope: Tensor, controls: Tensor, pulses: Tensor, noise: Tensor, memory: Memory
     ) -> Tensor:
-        """Samples `(batch, frames * hop_samples)`.
+        """Return samples `(batch, frames * hop_samples)`.
 
         `controls` `(batch, 2 * frames, n)` are offsets from the log-mel `envelope`
         `(batch, 2 * frames, bands)`. Both sources are `(batch, frames + 1, their hop)`, from the
@@ -125,7 +125,7 @@ class SourceFilter(nn.Module):
         return wave
 
     def _under_pulses(self, log_hiss: Tensor, log_gain: Tensor) -> Tensor:
-        """The noise's gain, lowered in the bins where the pulses are the louder.
+        """Return the noise's gain, lowered in the bins where the pulses are the louder.
 
         Training fills the gaps between harmonics with noise, as a hedge against small errors of
         F0. Played in full, that is heard as hoarseness.

@@ -1,93 +1,94 @@
-const [login, speak, convert, record, status] =
-  ["login", "speak", "convert", "record", "status"].map((id) => document.getElementById(id));
-const player = document.querySelector("audio");
-const CONVERTERS = ["dualvc", "diff_emotion_vc"];
-const WITH_INTENSITY = ["emoq_tts", "diff_emotion_vc"];
+import { enableLive, enableRecording, isListening } from "./microphone.js";
+import { Panel } from "./panel.js";
+import { Playback } from "./playback.js";
+import { TokenError, call, session } from "./server.js";
 
-function show(text, failed = false) {
-  status.textContent = text;
-  status.className = failed ? "failed" : "";
+const RATE = 24000;
+const RETRY_MS = 2000;
+const [connection, login] = ["connection", "login"].map((id) => document.getElementById(id));
+const panels = { speech: new Panel(document.forms.speak), conversion: new Panel(document.forms.convert) };
+let retry;
+
+function report(text, failed = false) {
+  connection.textContent = text;
+  connection.className = failed ? "failed" : "";
 }
 
-async function call(path, options = {}) {
-  const headers = { Authorization: `Bearer ${login.token.value.trim()}`, ...options.headers };
-  const response = await fetch(`v1/audio/${path}`, { ...options, headers });
-  login.hidden = response.status !== 401;
-  if (!response.ok) throw new Error((await response.json()).error.message);
-  return response;
-}
-
-function offer(select, names) {
-  const chosen = select.value;
-  select.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
-  select.disabled = !names.length;
-}
-
-function setUp(form, models, names) {
-  form.hidden = !names.length;
-  offer(form.model, names);
-  form.onchange = () => {
-    offer(form.voice, models[form.model.value].voices);
-    offer(form.emotion, models[form.model.value].emotions);
-    form.intensity.disabled = !WITH_INTENSITY.includes(form.model.value) || form.emotion.selectedIndex < 1;
-  };
-  if (names.length) form.onchange();
-}
+session.onRefusedToken = () => {
+  login.hidden = false;
+  report(session.token ? "That token is wrong." : "This server needs its token.", Boolean(session.token));
+};
 
 async function connect() {
-  const { models } = await (await call("voices")).json();
-  const names = Object.keys(models);
-  const speakers = names.filter((name) => !CONVERTERS.includes(name));
-  setUp(speak, models, speakers.sort((a, b) => (b === "emoq_tts") - (a === "emoq_tts")));
-  setUp(convert, models, names.filter((name) => CONVERTERS.includes(name)));
-  show("");
+  clearTimeout(retry);
+  try {
+    const { models } = await (await call("voices")).json();
+    for (const [task, panel] of Object.entries(panels)) {
+      panel.offer(Object.fromEntries(Object.entries(models).filter(([, model]) => model.task === task)));
+    }
+    if (login.contains(document.activeElement)) document.forms.speak.elements.input.focus();
+    login.hidden = true;
+    report("");
+  } catch (error) {
+    if (error instanceof TokenError) return;
+    report(error instanceof SyntaxError ? "The server is not answering. Try again." : error.message, true);
+    retry = setTimeout(connect, RETRY_MS);
+  }
 }
 
-async function play(request) {
-  const started = performance.now();
-  show("Working…");
-  const audio = await (await request).blob();
-  URL.revokeObjectURL(player.src);
-  player.src = URL.createObjectURL(audio);
-  show(`Made in ${Math.round(performance.now() - started)} ms.`);
-  await player.play();
+async function base64(file) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+async function speak(signal) {
+  const panel = panels.speech;
+  const [options, input, started] = [panel.options(), panel.fields.input.value, performance.now()];
+  const playback = new Playback(RATE);
+  signal.addEventListener("abort", () => playback.stop());
+  panel.player.onplay = () => playback.stop();
+  const reference = panel.reference && (await base64(panel.reference));
+  const body = JSON.stringify({ ...options, input, reference, response_format: "pcm", sample_rate: RATE });
+  const headers = { "Content-Type": "application/json" };
+  const reader = (await call("speech", { method: "POST", headers, body, signal })).body.getReader();
+  const firstMs = Math.round(performance.now() - started);
+  const read = () => reader.read().catch(() => Promise.reject(new Error("The connection was lost part way.")));
+  panel.say("Speaking…");
+  for (let chunk = await read(); !chunk.done; chunk = await read()) playback.play(chunk.value);
+  const opening = input.replace(/<[^>]*>/g, " ").trim().split(/\s+/).slice(0, 5).join(" ");
+  panel.show(playback.wav(), options.voice, options.emotion, opening);
+  panel.say(`The first audio came after ${firstMs} ms.`);
+  return playback.remainingS;
+}
+
+async function convert(signal) {
+  const panel = panels.conversion;
+  const [options, [file], started] = [panel.options(), panel.fields.file.files, performance.now()];
+  if (isListening()) throw new Error("The microphone is on. Press Stop first.");
+  if (!file) throw new Error("Choose a recording, or press Record.");
+  const body = new FormData();
+  for (const [name, value] of Object.entries({ ...options, reference: panel.reference, file })) {
+    if (value) body.append(name, value);
+  }
+  const audio = await (await call("conversions", { method: "POST", body, signal })).blob();
+  panel.show(audio, file.name.replace(/\.\w+$/, ""), options.voice, options.emotion);
+  panel.say(`Converted in ${Math.round(performance.now() - started)} ms.`);
+  panel.player.play().catch(() => {});
 }
 
 function onSubmit(form, action) {
-  form.onsubmit = async (event) => {
+  form.onsubmit = (event) => {
     event.preventDefault();
-    const button = form.querySelector("button:not([type])");
-    button.disabled = true;
-    await action(new FormData(form)).catch((error) => show(error.message, true));
-    button.disabled = false;
+    action();
   };
 }
 
-onSubmit(login, connect);
-onSubmit(convert, (body) => play(call("conversions", { method: "POST", body })));
-onSubmit(speak, (fields) => play(call("speech", {
-  method: "POST",
-  headers: { "Content-Type": "application/json" },
-  body: JSON.stringify(Object.fromEntries(fields)),
-})));
-
-let recorder = null;
-record.onclick = async () => {
-  if (recorder) return recorder.stop();
-  try {
-    recorder = new MediaRecorder(await navigator.mediaDevices.getUserMedia({ audio: true }));
-  } catch (error) {
-    return show(`Recording needs a microphone, and HTTPS or localhost: ${error.message}`, true);
-  }
-  recorder.ondataavailable = ({ data }) => {
-    const chosen = new DataTransfer();
-    chosen.items.add(new File([data], "recording", { type: data.type }));
-    convert.file.files = chosen.files;
-    recorder.stream.getTracks().forEach((track) => track.stop());
-    [recorder, record.textContent] = [null, "Record"];
-  };
-  recorder.start();
-  record.textContent = "Stop";
-};
-
-connect().catch((error) => show(error.message, true));
+onSubmit(login, () => {
+  session.token = login.token.value.trim();
+  connect();
+});
+onSubmit(panels.speech.form, () => panels.speech.run(speak));
+onSubmit(panels.conversion.form, () => panels.conversion.run(convert));
+enableRecording(panels.conversion);
+enableLive(panels.conversion);
+connect();

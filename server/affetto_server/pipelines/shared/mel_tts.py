@@ -1,7 +1,8 @@
-"""Both text-to-mel pipelines send their ensembles a speaker and a pitch."""
+"""Both text-to-mel pipelines send their ensembles a speaker, a timbre and a pitch."""
 
 import numpy as np
 
+from affetto_frontend.audio.voices import served
 from affetto_server.pipelines.shared.speech import Synthesiser, Utterance
 from affetto_spec.arrays import Arrays
 from affetto_spec.shared.mel_tts import MAX_TOKENS
@@ -13,8 +14,9 @@ class MelSynthesiser(Synthesiser):
 
     def sentence_inputs(self, utterance: Utterance) -> Arrays:
         styles = [word.style for word in utterance.segment.words]
-        usual_hz = self.manifest.pitches_hz[self._voice(utterance)]
-        pitch = utterance.by_token([style.pitch_ratio(usual_hz) for style in styles])
+        usual_hz = self.manifest.pitches_hz[voice := self._voice(utterance)]
+        ratio, _ = served(self.repository, self.manifest, voice)
+        pitch = utterance.by_token([ratio * style.pitch_ratio(usual_hz) for style in styles])
         return self._speaker(utterance) | {"PITCH": pitch}
 
     def window_inputs(self, utterance: Utterance, frames: Arrays, window: Window) -> Arrays:
@@ -28,4 +30,5 @@ class MelSynthesiser(Synthesiser):
         return utterance.segment.style.voice or utterance.request.voice
 
     def _speaker(self, utterance: Utterance) -> Arrays:
-        return {"SPEAKER": np.array([self.manifest.voices[self._voice(utterance)]], np.int32)}
+        _, timbre = served(self.repository, self.manifest, voice := self._voice(utterance))
+        return {"SPEAKER": np.array([self.manifest.voices[voice]], np.int32), "TIMBRE": timbre}

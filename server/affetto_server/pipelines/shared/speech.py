@@ -3,7 +3,7 @@
 import itertools
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -62,16 +62,21 @@ class Synthesiser(Runner):
         """A pipeline that declares REFERENCE implements this too."""
         raise NotImplementedError
 
+    def adjusted(self, segment: Segment) -> Segment:
+        """Return the segment as this pipeline's encoder should get it."""
+        return segment
+
     def warm_up(self) -> None:
-        self._read("Ready.", "", False, False)
+        self.read_text("Ready.")
 
     def run(self, request: Request) -> Chunks:
         speech = parse_speech(request.inputs, self.manifest)
         request.expect_work(len(speech.text))
         locate = request.timestamps or len(speech.intensity) > 1
-        reading = self._read(speech.text, speech.lexicon, locate, request.allow_empty)
+        reading = self.read_text(speech.text, speech.lexicon, locate, request.allow_empty)
         for style in reading.styles:
             check_style(style, speech, self.manifest)
+        reading = replace(reading, segments=list(map(self.adjusted, reading.segments)))
         reference = None if speech.reference is None else self.encode_reference(speech.reference)
         timeline = Timeline(reading) if request.timestamps else None
         sizes = itertools.chain(request.window_frames, itertools.repeat(request.window_frames[-1]))
@@ -89,7 +94,9 @@ class Synthesiser(Runner):
         if not reading.segments:
             yield Chunk(np.zeros(0, np.float32), True)
 
-    def _read(self, text: str, lexicon: str, locate: bool, allow_empty: bool) -> Reading:
+    def read_text(
+        self, text: str, lexicon: str = "", locate: bool = False, allow_empty: bool = False
+    ) -> Reading:
         """Read in another process, where a crash or a long text holds up no other request."""
         alphabet = Alphabet(self.manifest.espeak_voice, self.manifest.phoneme_ids, self.max_tokens)
         lexicons = self.repository / SERVER_LEXICON, lexicon

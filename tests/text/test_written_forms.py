@@ -1,0 +1,200 @@
+"""How English text is read, with no server. The right readings here are model-labelled."""
+
+import random
+import re
+
+import pytest
+from fuzz import INVENTORY, arbitrary, check, repeated
+
+from affetto_client import InvalidArgumentError
+from affetto_client.incremental import Splitter
+from affetto_frontend.text.lexicon import parse_lexicon, read_lexicon_file
+from affetto_frontend.text.preview import preview
+from affetto_frontend.text.reader import Script
+
+# A bar stands between sentences.
+FORMS = {
+    "$7.4 million": "seven point four million dollars.",
+    "£0.01 or 3,20 €": "one penny or three euros twenty cents.",
+    "$5-10 million": "five to ten million dollars.",
+    "a $3bn deal": "a three billion dollar deal.",
+    "-4 °F at 60 km/h": "minus four degrees Fahrenheit at sixty kilometers per hour.",
+    "15\u201325°C": "fifteen to twenty five degrees Celsius.",
+    "1914-1918": "nineteen fourteen to nineteen eighteen.",
+    "9:05 a.m. on 3/14/2027": "nine oh five A-M on March fourteenth twenty twenty seven.",
+    "the 3rd of May 1999": "the third of May nineteen ninety nine.",
+    "those 5 may go": "those five may go.",
+    "ask Dr. Lee on Elm Dr. today": "ask Doctor Lee on Elm Drive today.",
+    "221 Baker St. Then left": "two twenty one Baker Street. | Then left.",
+    "Mr. J. R. Smith Jr. came": "Mister J R Smith Junior came.",
+    "ann_b@example.org": "ann underscore B at example dot org.",
+    "see www.example.com/a-1.": "see W-W-W dot example dot com slash A dash one.",
+    # Sentences and pauses.
+    "It rained. 30 cars stalled. eBay was down.": (
+        "It rained. | thirty cars stalled. | eBay was down."
+    ),
+    "Steps:\n1. Cut it.\n2. Fry it.": "Steps: | one, Cut it. | two, Fry it.",
+    "Pack:\n- 2 socks\n- a hat": "Pack: | two socks. | a hat.",
+    "WAIT HERE. IT IS US.": "wait here. | it is us.",
+    "Menu\nSoup\nFish": "Menu. | Soup. | Fish.",
+    "a line of prose that was only\nwrapped here": "a line of prose that was only wrapped here.",
+    "So... the car\u2014our car (the red one)\u2014left.": (
+        "So, the car, our car, the red one, left."
+    ),
+    "\u201cGo home.\u201d The door shut.": '"Go home." | The door shut.',
+    '"Run!" she said. He said no. 9 left.': '"Run!" she said. | He said no. | nine left.',
+    # Digits in context.
+    "Your code is 731904.": "Your code is seven three one nine zero four.",
+    "Dial 112, or *69.": "Dial one one two, or star six nine.",
+    "Order 250 bolts.": "Order two hundred and fifty bolts.",
+    "5500 0000 1990 0004": (
+        "five five zero zero, zero zero zero zero, one nine nine zero, zero zero zero four."
+    ),
+    "(020)-555-0199": "zero two zero, five five five, zero one nine nine.",
+    "a 503 error in room 312": "a five oh three error in room three twelve.",
+    "It is due 6/30.": "It is due June thirtieth.",
+    "It expires 09/29.": "It expires oh nine, twenty nine.",
+    "rated 3.5/5, or 7/10": "rated three point five out of five, or seven out of ten.",
+    "2/3 of us": "two thirds of us.",
+    "They won 2-0.": "They won two nil.",
+    "Press * if <20.": "Press star if less than twenty.",
+    "9 - 4 = 5 and 6 \u00d7 7 = 42": (
+        "nine minus four equals five and six times seven equals forty two."
+    ),
+    # Numerals, letters, days and units.
+    "George VI read Chapter XII.": "George the sixth read Chapter twelve.",
+    "I told Mary I need an IV line.": "I told Mary I need an I-V line.",
+    "The WHO and NATO sent GPUs.": "The W-H-O and nato sent G-P-U's.",
+    "Tue-Sat, or on Sun": "Tuesday to Saturday, or on Sunday.",
+    "Sun and rain": "Sun and rain.",
+    "She is 5'9\".": "She is five foot nine.",
+    "1/4 tsp salt, 2½ lb": "a quarter of a teaspoon of salt, two and a half pounds.",
+    "2031-12-01T18:30:00Z": "December first twenty thirty one, eighteen thirty U-T-C.",
+    "version 2.10 or v3.1.4": "version two point ten or version three point one point four.",
+    # What chat models write.
+    "<think>Plan. Act.</think>\n<p>Tea &amp; <b>cake</b> [3].</p>": "Tea and cake.",
+    "Try:\n```sh\nls -l\n```\nDone.": "Try: | Code block. | Done.",
+    r"So $\frac{1}{2} x^2$ is $5 or $6.": (
+        "So one over two X squared is five dollars or six dollars."
+    ),
+    "\ufeff## Plan 🎉\r\n\r\n- **Buy** `milk`\r\n- See [this](https://a.b/c_d)": (
+        "Plan. | Buy milk. | See this."
+    ),
+    "| c | d |\n|---|:-:|\n| e | f |": "c, d. | e, f.",
+    "She wrote \u0434\u043e\u043c on the wall.": "She wrote dom on the wall.",
+    # SSML.
+    '<speak><sub alias="Web">W</sub> <say-as interpret-as="characters">a1</say-as></speak>': (
+        "Web A one."
+    ),
+    '<speak><say-as interpret-as="date" format="dmy">3/4/2020</say-as></speak>': (
+        "the third of April twenty twenty."
+    ),
+    '<speak><s>One</s><s><say-as interpret-as="ordinal">2</say-as>!</s></speak>': "One. | second!",
+    '<speak xml:lang="en-GB"><x:fx a="b"><lang xml:lang="en">Hi</lang></x:fx></speak>': ("Hi."),
+    'Go <break time="1s"/> <emphasis>now</emphasis>': "Go | now.",
+    'R & D <prosody rate="slow">now': "R and D now.",
+}
+
+
+def said(text, **options):
+    phrases = Script(text, **options).phrases
+    return " | ".join(" ".join(word.text for word in phrase.spoken) for phrase in phrases)
+
+
+def phonemes(text, lexicon=""):
+    voice = INVENTORY["espeak_voice"], INVENTORY["phoneme_ids"]
+    return " ".join(s["phonemes"] for s in preview(text, *voice, parse_lexicon(lexicon)))
+
+
+@pytest.mark.parametrize("written", FORMS, ids=lambda text: ascii(text)[:30])
+def test_written_forms_are_read_as_a_person_would(written):
+    assert said(written) == FORMS[written]
+
+
+@pytest.mark.parametrize(
+    ("text", "sounds"),
+    [
+        ("Close the window.", "klˈoʊz ðə"),
+        ("It was a close race.", "ɐ klˈoʊs"),
+        ("The show is now live.", "lˈaɪv"),
+        ("They live in Rome.", "lˈɪv"),
+        ("She has read it.", "ɹˈɛd"),
+        ("You should read it.", "ɹˈiːd"),
+        ("Hold the object.", "ˈɑːbdʒɛkt"),
+        ("Take gate A4 now.", "ˈeɪ fˈɔːɹ"),
+        ("A cat sat.", "ɐ kˈæt"),
+        ("Use IAM now.", "ˌaɪˌeɪˈɛm"),
+        ("Shh, now.", "ʃʃ"),
+        ("The vozzoth will close it.", "θ wɪl klˈoʊz"),
+    ],
+)
+def test_homographs_and_letters_get_their_sounds(text, sounds):
+    assert sounds in phonemes(text)
+
+
+def test_a_lexicon_respells_or_gives_ipa():
+    lexicon = '{"nguyen": "/wɪn/", "SQL": "sequel", "Reyes": "RAY-ess", "New Bern": "nu ˈbɝn"}'
+    heard = phonemes("Dr. Nguyen's SQL, Reyes of New Bern; sql, Nguyens.", lexicon)
+    assert all(sounds in heard for sounds in ("dˈɑːktɚ wɪnz sˈiːkwəl,", "ɹˈeɪɛs", "nu bˈɜːn;"))
+    assert heard.count("sˈiːkwəl") == heard.count("wɪn") == 1
+    for bad, cause in (
+        ("[1]", "JSON object"),
+        ('{"a": ""}', "empty"),
+        ('{"hi": "/\u4f60/"}', "lacks"),
+    ):
+        with pytest.raises(InvalidArgumentError, match=cause):
+            phonemes("Hi.", bad)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "word\tpronunciation\nNguyen\t/wɪn/\n",
+        "\ufeffOur names;\r\n;\r\nWord;Pronunciation;Notes\r\nNguyen; wɪn ;a name\r\n",
+    ],
+)
+def test_a_lexicon_file_opens_as_it_was_saved(tmp_path, saved):
+    (tmp_path / "names.csv").write_bytes(saved.encode())
+    assert read_lexicon_file(tmp_path / "names.csv") == {"Nguyen": "/wɪn/"}
+
+
+@pytest.mark.parametrize("voice", ["en-us", "de"])
+@pytest.mark.parametrize("text", ["a." * 150, "a. " * 300, "é." * 900], ids=len)
+def test_a_long_dotted_abbreviation_does_not_overrun_espeak(text, voice):
+    assert check(text, voice)
+
+
+def test_arbitrary_text_is_read_or_refused_with_words_in_order():
+    generator = random.Random(0)
+    assert sum(check(arbitrary(generator)) for _ in range(2000)) > 1000
+    assert sum(check(repeated(generator)[:1000]) for _ in range(60)) > 30
+
+
+def words(text):
+    return re.findall(r"[\w'-]+", said(text, allow_empty=True).lower())
+
+
+def test_text_in_fragments_reads_as_the_whole_does():
+    generator, cut = random.Random(0), 0
+    usable = [text for text in FORMS if not re.search("<speak|<break|<prosody", text)]
+    usable += ["It cost $7. That is all.", "When you get there, ring the bell."] * 4
+    for _ in range(400):
+        pieces = generator.choices(usable, k=4)
+        text = "".join(
+            piece + generator.choice([" ", ". ", "\n", "\n\n", "! "]) for piece in pieces
+        )
+        splitter = Splitter()
+        parts = [part for at in range(0, len(text), 4) for part in splitter.push(text[at : at + 4])]
+        cut += len(parts)
+        parts += splitter.flush()
+        assert all(text[part.offset :].startswith(part.text) for part in parts)
+        assert [word for part in parts for word in words(part.text)] == words(text), text
+    assert cut > 400
+
+
+def test_what_waits_to_be_spoken_stays_short():
+    splitter, text = Splitter(), f"Hi <think>{'So. Hm. ' * 5000}</think> there. " + "on and " * 3000
+    parts = [*splitter.push(text), *splitter.flush()]
+    assert max(len(part.text) for part in parts) <= 3000
+    assert [w for part in parts for w in words(part.text)] == ["hi", "there", *["on", "and"] * 3000]
+    assert text[parts[-1].offset :] == parts[-1].text
