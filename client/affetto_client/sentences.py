@@ -71,6 +71,8 @@ def _ends(before: str, mark: str, after: str) -> bool:
         return False
     if after[:1].isdecimal() and key in BEFORE_A_NUMBER:
         return word == "no" and bool(_SAYING_NO.search(before))
+    if word in ("Sat", "Sun", "Wed") and after[:1].islower():
+        return False
     if key in ("a.m", "p.m") and _AFTER_A_TIME.match(after):
         return False
     if key in ("dr", "st") or ("." in word and key not in OFTEN_INSIDE):

@@ -13,5 +13,5 @@ COPY --from=exporter /opt /opt
 USER 10001
 ENV PATH=/opt/affetto/bin:$PATH
 EXPOSE 8001 8002 8080
-ENTRYPOINT ["affetto", "serve", "--host=0.0.0.0", "--http-port=0"]
+ENTRYPOINT ["affetto", "serve", "--host=0.0.0.0"]
 CMD ["--repository=/opt/repository"]

@@ -14,7 +14,7 @@ EXPOSE 8001 8002 8080
 FROM base AS cpu
 RUN affetto export -o /opt/repository && chmod -R a+rX /opt/repository
 USER 10001
-ENTRYPOINT ["affetto", "serve", "--target=onnx-native", "--host=0.0.0.0", "--http-port=0"]
+ENTRYPOINT ["affetto", "serve", "--target=onnx-native", "--host=0.0.0.0"]
 CMD ["--repository=/opt/repository"]
 
 FROM base AS gpu

@@ -7,16 +7,17 @@ import pytest
 from helpers import AFFETTO
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page, language, server):
     text = (ROOT / page).read_text().replace("127.0.0.1:8001", server.url)
     text = text.replace("127.0.0.1:8080", f"127.0.0.1:{server.gateway_port}")
+    text = text.replace("127.0.0.1:50051", f"127.0.0.1:{server.riva_port}")
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/gateway.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/gateway.md", "docs/agents.md"])
 def test_python_examples_run(server, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for code in examples(page, "python", server):

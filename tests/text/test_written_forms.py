@@ -29,6 +29,12 @@ FORMS = {
     "Mr. J. R. Smith Jr. came": "Mister J R Smith Junior came.",
     "ann_b@example.org": "ann underscore B at example dot org.",
     "see www.example.com/a-1.": "see W-W-W dot example dot com slash A dash one.",
+    "3 million km": "three million kilometers.",
+    "two 14 oz cans": "two fourteen ounce cans.",
+    "in ¼-inch slices": "in quarter inch slices.",
+    "if n >= 3 on IPv4": "if n is greater than or equal to three on I-P-V four.",
+    "a lap of 1:28.265": "a lap of one minute twenty eight point two six five seconds.",
+    "on Sat. at 2": "on Saturday at two.",
     # Sentences and pauses.
     "It rained. 30 cars stalled. eBay was down.": (
         "It rained. | thirty cars stalled. | eBay was down."

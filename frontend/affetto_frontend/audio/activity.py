@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from affetto_spec.arrays import Samples
 
 FRAME_SAMPLES, CONTEXT_SAMPLES, BLOCK_FRAMES = 512, 64, 512
-LIKELY, SURE, MIN_SURE_FRAMES = 0.3, 0.55, 2
+LIKELY, SURE, MIN_SURE_FRAMES = 0.3, 0.55, 4
 """The start of any sound is likely speech, so a whole recording needs some sure frames nearby."""
 MARGIN_FRAMES = 12
 """This much is kept on each side of speech, since the detector misses soft sounds at its edges."""

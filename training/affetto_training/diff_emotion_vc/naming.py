@@ -36,8 +36,11 @@ def name_emotions(model: DiffEmotionVc, corpus: Corpus, batches: Batches) -> Non
 
 
 @torch.no_grad()
-def fit_probe(
-    model: DiffEmotionVc, corpus: Corpus, features: Sequence[NDArray[np.float16]]
+def fit_probes(
+    model: DiffEmotionVc,
+    corpus: Corpus,
+    features: Sequence[NDArray[np.float16]],
+    strength_only: bool,
 ) -> None:
     """Each recording also counts as if other speakers had made it.
 
@@ -57,6 +60,8 @@ def fit_probe(
     weights /= weights.mean() * (1 + SWAPS)
     scaler = StandardScaler().fit(x)
     _fit_strength(model, corpus, x, scaler)
+    if strength_only:  # The hub model is frozen, so a checkpoint's probe of emotions still holds.
+        return
     fitted = LogisticRegression(C=REGULARISATION, max_iter=500).fit(
         scaler.transform(x), labels.repeat(1 + SWAPS), weights.repeat(1 + SWAPS)
     )

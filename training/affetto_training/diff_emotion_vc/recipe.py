@@ -17,7 +17,7 @@ from affetto_spec.shared.speaker import partials
 from affetto_training.corpus.features import audio_key
 from affetto_training.diff_emotion_vc.batches import Batches
 from affetto_training.diff_emotion_vc.features import choose, load_features
-from affetto_training.diff_emotion_vc.naming import fit_probe, name_emotions
+from affetto_training.diff_emotion_vc.naming import fit_probes, name_emotions
 from affetto_training.diff_emotion_vc.objective import Objective
 from affetto_training.directions import DIFF_EMOTION_VC
 from affetto_training.discriminators import MelAdversary
@@ -28,7 +28,7 @@ from affetto_training.muon import muon
 from affetto_training.trainer import Losses, Trainer, optimise
 
 RECAST_AFTER = 0.2
-SECONDS_EACH, VOICES_EACH = 150, 6
+SECONDS_EACH, SECONDS_EACH_WITH_INIT, VOICES_EACH = 150, 42, 6
 WEIGHTS = {
     "draft": 1.0,
     "diffusion": 0.3,
@@ -85,7 +85,8 @@ def train(job: Job, trainer: Trainer) -> None:
         {"corpus": audio_key(recordings), "size": config.model_dump(), "loss": weights}
         | job.starting_weights()
     )
-    chosen = choose([example.clip for example in whole.examples], SECONDS_EACH)
+    seconds = SECONDS_EACH_WITH_INIT if job.init else SECONDS_EACH
+    chosen = choose([example.clip for example in whole.examples], seconds)
     corpus = dataclasses.replace(whole, examples=[whole.examples[index] for index in chosen])
     features = load_features([example.clip for example in corpus.examples], config.hub, trainer)
     batches = Batches(
@@ -108,5 +109,5 @@ def train(job: Job, trainer: Trainer) -> None:
         "converter", 0.9, [modules, adversary.patches], [*optimisers, adversary.optimiser], step
     )
     name_emotions(model, corpus, batches)
-    fit_probe(model, corpus, features)
+    fit_probes(model, corpus, features, strength_only=bool(job.init))
     model.save(job.checkpoint)

@@ -32,6 +32,7 @@ from affetto_spec.files import read_text, replacing
 log = logging.getLogger(__name__)
 
 FOLDS, HELD_OUT_FOLD = 10, 0
+EVERYDAY, EVERYDAY_WEIGHT = Path(__file__).parent / "everyday.txt", 3
 DECAYS = {"usual": 0.02, "near": 0.25, "own": 0.25, "shared": 0.12}
 PARTS_OF_SPEECH = "verb", "noun", "adjective", "adjective-noun"
 SMALLEST_WEIGHT, MAX_READINGS, ITERATIONS = 0.03, 3, 150
@@ -122,6 +123,15 @@ def read_examples(corpus: Path) -> Iterator[Example]:
                     break
 
 
+def everyday_examples(senses: dict[str, list[Sense]]) -> Iterator[Example]:
+    words = {sense.name: word for word, own in senses.items() for sense in own}
+    for line in read_text(EVERYDAY).splitlines():
+        name, _, sentences = line.partition(" ")
+        for sentence in sentences.split(" | ") if name != "#" else ():
+            tokens, _ = tokenised(sentence.split())
+            yield Example(tokens, [t.lower() for t in tokens].index(words[name]), name, -1)
+
+
 def fit(senses: dict[str, list[Sense]], examples: Sequence[Example]) -> dict[str, object]:
     """Return the classifier as it is stored."""
     numbers: dict[tuple[str, str], int] = {}
@@ -173,7 +183,8 @@ def accuracy(
 def train(corpus: Path, output: Path) -> None:
     senses, examples = read_senses(corpus), list(read_examples(corpus))
     held_out = [example for example in examples if example.fold == HELD_OUT_FOLD]
-    stored = fit(senses, [example for example in examples if example.fold != HELD_OUT_FOLD])
+    trained = [example for example in examples if example.fold != HELD_OUT_FOLD]
+    stored = fit(senses, trained + EVERYDAY_WEIGHT * list(everyday_examples(senses)))
     with replacing(output) as scratch:
         scratch.write_text(json.dumps(stored, ensure_ascii=False, separators=(",", ":")), "utf-8")
     score = accuracy(Classifier.read(output), senses, held_out)

@@ -108,6 +108,7 @@ UNITS |= {
     "MP": "megapixel",
     "hp": "horsepower/horsepower",
     "Nm": "newton meter",
+    "atm": "atmosphere",
     "yds": "yard",
     "yrs": "year",
     "wks": "week",
@@ -176,7 +177,8 @@ def _measure(match: re.Match[str]) -> str | None:
         and not precedes(match, r"\.? (?:x|by|wide|long|tall)\b|\. [a-z]")
     ):
         return None
-    one = amount == "1" or match["gap"] == "-" or _describes_a_noun(match, r"an?|\d by")
+    one = amount == "1" or match["gap"] == "-" or _describes_a_noun(match, r"an?|one|\d by")
+    one = one or precedes(match, _MEASURED)
     name = _named(_ALL_UNITS[unit], one)
     return f"{quantity(amount)} {POWERS[match['power']]}{name}{_per(match['per'])}"
 
@@ -195,8 +197,9 @@ def _part_of_a_unit(match: re.Match[str]) -> str | None:
         return None
     name = UNITS.get(unit, unit.removesuffix("es" if unit == "inches" else "s"))
     name = "inch/inches" if name == "inch" else name
-    if whole or precedes(match, "-") or follows(match, r"\b(?i:an?) "):
-        return f"{fraction(whole, top, bottom)} {_named(name, not whole)}"
+    if whole or precedes(match, "-") or "-" in match[0] or follows(match, r"\b(?i:an?) "):
+        part = fraction(whole, top, bottom)
+        return f"{part.removeprefix('one ')} {_named(name, not whole or '-' in match[0])}"
     article = "an" if re.match("[aeiou]|hour", name) else "a"
     part = "half" if (top, bottom) == ("1", "2") else f"{fraction(None, top, bottom)} of"
     part = re.sub("^one e", "an e", part).replace("one ", "a ")
@@ -214,6 +217,11 @@ COUNTED = (
     "people|users|viewers|views|customers|subscribers|followers|copies|jobs|homes|barrels"
     "|tonnes|tons|units|votes|shares|dollars|pounds|euros|passengers|visitors|downloads"
 )
+_MEASURED = (
+    r" (?:(?:can|jar|bag|bottle|tin|pack|package|box|block|carton|charger|battery|bulb|drive|disk"
+    r"|plan|cable|race|sprint|final|display|screen|file|limit|timeout|delay)s?|charging)\b"
+)
+"""A measure before one of these describes it, as in "two 14 oz cans"."""
 _ELECTRICAL = r" (?:adapter|charger|fuse|breaker|circuit|supply|current|output|max)"
 _ALL_UNITS = UNITS | {"s": "second", "A": "amp", "in": "inch/inches"}
 SIGN, UNIT = either(CURRENCIES), either(UNITS)
@@ -243,6 +251,10 @@ RULES: list[tuple[str, Rewrite]] = [
         rf"(?<![A-Za-z/]){_AMOUNT}(?P<gap>[ -]?)(?P<unit>{either(_ALL_UNITS)})"
         rf"(?P<power>(?<=[mt])[²³23])?{_PER}(?![\w'])",
         _measure,
+    ),
+    (
+        rf"(?<=(?:illion|ousand) )({UNIT})(?![\w'/-])",
+        lambda match: _named(UNITS[match[1]], False),
     ),
     (rf"(?<=\d)/({UNIT})\b", lambda match: _per(match[1])[1:]),
     (r"\b401\(?k\)?", "four oh one K"),

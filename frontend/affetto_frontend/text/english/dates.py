@@ -79,6 +79,11 @@ def _time(match: re.Match[str]) -> str | None:
     return " ".join(word for word in words if isinstance(word, str))
 
 
+def _race_time(match: re.Match[str]) -> str:
+    seconds = quantity(f"{int(match[2])}.{match[3]}")
+    return f"{_count(match[1], 'minute')} {seconds} seconds"
+
+
 def _iso_time(match: re.Match[str]) -> str:
     """This leaves a date and a time that later rules read."""
     zone = match["zone"] or ""
@@ -119,6 +124,7 @@ NAME_RULES: list[tuple[str, Rewrite]] = [
     ),
 ]
 NUMERIC_RULES: list[tuple[str, Rewrite]] = [
+    (r"(?<![\d:])(\d\d?):([0-5]\d)\.(\d{1,3})\b", _race_time),
     (
         r"\b(?P<date>\d{4}-\d\d-\d\d)T(?P<time>\d\d:\d\d(?::\d\d)?)(?:\.\d{1,9})?"
         r"(?P<zone>Z|[+-]\d\d:?\d\d)?",

@@ -8,7 +8,8 @@ from affetto_frontend.text.tracked import Rewrite
 
 # fmt: off
 WORDS = {
-    "<=": "less than or equal to", ">=": "greater than or equal to", "\u2264": "at most",
+    "<=": "is less than or equal to", ">=": "is greater than or equal to",
+    "\u2264": "at most",
     "\u2265": "at least", "!=": "is not equal to", "\u2260": "is not equal to", "\u2248": "about",
     "\u00b1": "plus or minus", "+/-": "plus or minus", "->": "to", "=>": "to", "\u2192": "to",
     "==": "equals", "=": "equals", "\u00f7": "divided by", "\u00d7": "times", "&&": "and",
@@ -37,6 +38,8 @@ def _star(match: re.Match[str]) -> str:
 
 
 BEFORE_NUMBERS: list[tuple[str, Rewrite]] = [
+    (r"\b([A-Z]{2,4})v(?=\d)", lambda match: letters(f"{match[1]}v")),
+    (r"(?:^|(?<=\bis )|(?<=\bare )|(?<=\bbe ))([<>])=", lambda m: WORDS[m[0]].removeprefix("is ")),
     (r"\b([CF])#|\b(C)\+\+", lambda m: f"{m[1]} sharp" if m[1] else "C plus plus"),
     (
         r"(?<=[\w)])\^(-?\w+)",
