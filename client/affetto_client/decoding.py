@@ -74,7 +74,8 @@ def _pieces(data: bytes | Path, sample_rate: int, name: str) -> Iterator[Samples
             data.open("rb") if isinstance(data, Path) else io.BytesIO(data) as opened,
             av.open(opened, "r", options=options, metadata_errors="ignore") as file,
         ):
-            stream = file.streams.audio[0]
+            if (stream := file.streams.audio[0]).codec_context is None:
+                raise ValueError("the codec is unknown")
             _check_format(name, stream.rate, stream.channels)
             for frame in itertools.chain(file.decode(stream), [None]):
                 if frame:  # Each frame of some formats has its own header.

@@ -83,7 +83,9 @@ def test_a_short_request_overtakes_a_long_one(client):
         assert not long.done()
 
 
-@pytest.mark.parametrize("extension", sorted(EXTENSIONS.keys() - {".pcm", ".ulaw", ".mulaw"}))
+@pytest.mark.parametrize(
+    "extension", sorted(EXTENSIONS.keys() - {".pcm", ".ulaw", ".mulaw", ".alaw"})
+)
 def test_every_format_holds_the_audio(tmp_path, extension):
     path = tmp_path / f"http:a b{extension.upper()}"
     Audio(TONE, 22050).save(path)

@@ -78,7 +78,7 @@ def test_another_rate_has_no_seams(client, rate):
 
 
 def decoded(audio, name):
-    raw = {"pcm": "s16le", "mulaw": "mulaw"}.get(name)
+    raw = {"pcm": "s16le", "mulaw": "mulaw", "alaw": "alaw"}.get(name)
     options = {"sample_rate": str(audio.sample_rate)} if raw else {}
     with av.open(io.BytesIO(audio.encoded), format=raw, options=options) as file:
         resampler = av.AudioResampler("flt", "mono", 8000)
@@ -93,7 +93,7 @@ def test_every_output_format_holds_the_audio_whole_and_streamed(client, name):
     expected = client.synthesize(SENTENCE, model="emoq_tts", seed=0, output_rate=8000).samples
     whole = client.synthesize(SENTENCE, model="emoq_tts", seed=0, format=name)
     chunks = list(client.stream(SENTENCE, model="emoq_tts", seed=0, format=name))
-    assert whole.sample_rate == {"opus": 48000, "mulaw": 8000}.get(name, 24000)
+    assert whole.sample_rate == {"opus": 48000, "mulaw": 8000, "alaw": 8000}.get(name, 24000)
     assert len(chunks[0].encoded) > 400
     for audio in (whole, Audio.join(chunks)):
         ours = decoded(audio, name)

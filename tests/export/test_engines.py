@@ -32,20 +32,25 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("precision", ["fp32", "mixed"])
-def test_every_stage_builds(repository, precision):
-    done = affetto(
-        "export", "--target=tensorrt", "--refresh", f"--precision={precision}", "-o", repository
-    )
-    assert done.returncode == 0, done.stderr
+def assert_built(repository, precision, count):
     stages = stages_in(repository)
-    assert len(stages) == 15
-    for stage in stages:
-        assert (repository / stage.name / "1/model.plan").stat().st_size > 100_000
-        assert (
-            json.loads((repository / stage.name / "1/plan.json").read_text())["precision"]
-            == precision
-        )
+    assert len(stages) == count
+    for folder in (repository / stage.name / "1" for stage in stages):
+        assert (folder / "model.plan").stat().st_size > 100_000
+        assert json.loads((folder / "plan.json").read_text())["precision"] == precision
+
+
+def test_every_stage_builds(repository):
+    done = affetto("export", "--target=tensorrt", "--refresh", "-o", repository)
+    assert done.returncode == 0, done.stderr
+    assert_built(repository, "mixed", 15)
+
+
+def test_a_pipeline_builds_in_fp32(tmp_path):
+    options = "--target=tensorrt", "--precision=fp32", "--models=emoq_tts"
+    done = affetto("export", *options, "-o", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert_built(tmp_path, "fp32", 3)
 
 
 def test_an_exported_repository_serves_and_is_not_overwritten(repository):

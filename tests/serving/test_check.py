@@ -22,7 +22,7 @@ def test_a_good_server_passes_on_every_model(server, tmp_path):
 
 def test_a_stage_with_wrong_weights_fails_its_models_alone(server, tmp_path):
     repository = tmp_path / "repository"
-    assert affetto("export", "--models=dets,emoq_tts", "-o", repository).returncode == 0
+    assert affetto("export", "--models=diemo_tts,emoq_tts", "-o", repository).returncode == 0
     model = onnx.load(path := repository / "emoq_tts_decoder/1/model.onnx")
     largest = max(model.graph.initializer, key=lambda tensor: np.prod(tensor.dims))
     swapped = onnx.numpy_helper.to_array(largest)[::-1].copy()

@@ -12,7 +12,7 @@ from itertools import groupby, pairwise
 from pathlib import Path
 
 from affetto_client.sentences import ENDS_SENTENCE, sentence_ends
-from affetto_frontend.text import markup, scripts, ssml
+from affetto_frontend.text import markup, scripts
 from affetto_frontend.text.document import (
     FIRST_PLACEHOLDER,
     PLACEHOLDER,
@@ -25,6 +25,7 @@ from affetto_frontend.text.document import (
 from affetto_frontend.text.english import rules, sounds
 from affetto_frontend.text.lexicon import Lexicon, parse_lexicon, server_lexicon
 from affetto_frontend.text.phonemizer import Phonemizer, too_many_phonemes
+from affetto_frontend.text.ssml import parser as ssml
 from affetto_frontend.text.symbols import Alphabet
 from affetto_frontend.text.tracked import Tracked
 from affetto_spec.errors import InvalidArgumentError

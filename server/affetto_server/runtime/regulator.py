@@ -36,7 +36,7 @@ def frame_counts(spans: Samples, speed: Samples) -> NDArray[np.int64]:
     and fast speech would not be fast.
     """
     lengths = spans.clip(0, MAX_FRAMES_PER_TOKEN) / speed.clip(MIN_SPEED, MAX_SPEED).astype(float)
-    lengths[speed == 0] = 0
+    lengths *= speed != 0
     return np.diff(np.ceil(lengths.cumsum() - 1e-9), prepend=0).clip(0).astype(np.int64)
 
 

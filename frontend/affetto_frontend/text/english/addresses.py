@@ -3,7 +3,7 @@
 import re
 
 from affetto_frontend.text.english.context import either
-from affetto_frontend.text.english.numbers import digits, letters, paired, quantity, spelled
+from affetto_frontend.text.english.numeric.numbers import digits, letters, paired, quantity, spelled
 from affetto_frontend.text.tracked import Rewrite
 
 # fmt: off

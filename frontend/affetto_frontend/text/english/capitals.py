@@ -2,7 +2,7 @@
 
 import re
 
-from affetto_frontend.text.english.numbers import letters
+from affetto_frontend.text.english.numeric.numbers import letters
 from affetto_frontend.text.tracked import Rewrite
 
 SHORT_WORDS = frozenset(

@@ -2,19 +2,17 @@
 
 import re
 
-from affetto_frontend.text.english import (
-    abbreviations,
-    addresses,
-    amounts,
-    capitals,
-    codes,
-    dates,
-    numerals,
-    pairs,
-    signs,
-)
+from affetto_frontend.text.english import abbreviations, addresses, capitals, signs
 from affetto_frontend.text.english.context import follows
-from affetto_frontend.text.english.numbers import NUMBER, bare, ordinal, plural, quantity, year
+from affetto_frontend.text.english.numeric import amounts, codes, dates, numerals, pairs
+from affetto_frontend.text.english.numeric.numbers import (
+    NUMBER,
+    bare,
+    ordinal,
+    plural,
+    quantity,
+    year,
+)
 from affetto_frontend.text.tracked import Rewrite, Tracked
 
 _COUNTS = r" (?:people|men|women|children|(?!(?:was|has|is|as|\w+ss|[a-z]+ies)\b)[a-z]{3,}s)\b"

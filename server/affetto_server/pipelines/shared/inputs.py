@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from affetto_frontend.text.document import Style
-from affetto_frontend.text.ssml import is_ssml
+from affetto_frontend.text.ssml.parser import is_ssml
 from affetto_spec.arrays import Arrays
 from affetto_spec.capabilities import objection
 from affetto_spec.errors import InvalidArgumentError

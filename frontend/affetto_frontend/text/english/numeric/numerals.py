@@ -3,7 +3,7 @@
 import re
 
 from affetto_frontend.text.english.context import before, follows, precedes
-from affetto_frontend.text.english.numbers import letters, ordinal, quantity
+from affetto_frontend.text.english.numeric.numbers import letters, ordinal, quantity
 from affetto_frontend.text.tracked import Rewrite
 
 VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}

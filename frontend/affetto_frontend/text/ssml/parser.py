@@ -10,8 +10,8 @@ from xml.parsers import expat
 
 from affetto_frontend.text import markup
 from affetto_frontend.text.document import Document, Mark, Style
-from affetto_frontend.text.english import say_as
-from affetto_frontend.text.ssml_values import break_s, refusal, styled
+from affetto_frontend.text.ssml import say_as
+from affetto_frontend.text.ssml.values import break_s, refusal, styled
 from affetto_frontend.text.tracked import Tracked
 from affetto_spec.errors import InvalidArgumentError
 

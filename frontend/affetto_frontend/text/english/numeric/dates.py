@@ -3,7 +3,7 @@
 import re
 
 from affetto_frontend.text.english.context import either, follows, precedes
-from affetto_frontend.text.english.numbers import ordinal, quantity, spelled, year
+from affetto_frontend.text.english.numeric.numbers import ordinal, quantity, spelled, year
 from affetto_frontend.text.tracked import Rewrite
 
 MONTHS = (

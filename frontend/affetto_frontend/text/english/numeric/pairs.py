@@ -2,9 +2,9 @@
 
 import re
 
-from affetto_frontend.text.english import amounts, dates
 from affetto_frontend.text.english.context import follows, mentions, precedes
-from affetto_frontend.text.english.numbers import fraction, paired, quantity, year
+from affetto_frontend.text.english.numeric import amounts, dates
+from affetto_frontend.text.english.numeric.numbers import fraction, paired, quantity, year
 from affetto_frontend.text.tracked import Rewrite
 
 _SCORES = (

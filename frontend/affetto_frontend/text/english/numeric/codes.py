@@ -2,9 +2,9 @@
 
 import re
 
-from affetto_frontend.text.english import amounts
 from affetto_frontend.text.english.context import follows, mentions, precedes
-from affetto_frontend.text.english.numbers import digits, letters, paired, quantity, spelled
+from affetto_frontend.text.english.numeric import amounts
+from affetto_frontend.text.english.numeric.numbers import digits, letters, paired, quantity, spelled
 from affetto_frontend.text.tracked import Rewrite
 
 _FILLER = (

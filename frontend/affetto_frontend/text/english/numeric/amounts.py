@@ -3,7 +3,7 @@
 import re
 
 from affetto_frontend.text.english.context import either, follows, precedes, starts_noun
-from affetto_frontend.text.english.numbers import NUMBER, fraction, quantity
+from affetto_frontend.text.english.numeric.numbers import NUMBER, fraction, quantity
 from affetto_frontend.text.tracked import Rewrite
 
 # The unit, and its hundredth; a slash gives a plural that does not just add an s.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from affetto_frontend.text.english import codes, dates, numbers
+from affetto_frontend.text.english.numeric import codes, dates, numbers
 
 Reader = Callable[[str, str | None], str | None]
 """It takes the text, and the element's `format`."""

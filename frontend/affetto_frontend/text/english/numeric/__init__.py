@@ -1,0 +1,1 @@
+"""These rules read whatever is written with digits or Roman numerals."""

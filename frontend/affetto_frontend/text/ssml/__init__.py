@@ -1,0 +1,1 @@
+"""SSML is parsed into the same document that plain text becomes."""
