@@ -66,10 +66,6 @@ class Sizing:
                 if self.target == "onnx":
                     # Our backend holds the state, and Triton would copy zeros to it in every call.
                     config.sequence_batching.ClearField("state")
-            if config.HasField("dynamic_batching"):
-                # The fronts alone cannot fill this. It bounds those who call a stage directly.
-                queue = config.dynamic_batching.default_queue_policy
-                queue.max_queue_size = sum(limits) + len(limits)
             configs.write_config(path, config)
         each = (n // front.instance_group[0].count for n, front in zip(limits, fronts, strict=True))
         return min(max([BLS_THREADS[0], *each]), BLS_THREADS[1])

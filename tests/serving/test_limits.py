@@ -15,10 +15,7 @@ import requests
 from helpers import SENTENCE, assert_same, metric, tensors, wav_bytes
 from tritonclient.grpc import InferenceServerClient, InferenceServerException
 
-from affetto_cli.targets import scratch_repository
 from affetto_client import Audio, InvalidArgumentError, UnavailableError
-from affetto_export.configs import CONFIG, read_config
-from affetto_export.sizing import Sizing
 from affetto_frontend import isolation
 from affetto_server.common import run_folder
 from affetto_server.common.budgets import ByteBudget
@@ -159,14 +156,6 @@ def test_one_long_conversion_does_not_make_short_ones_seem_slow(client, recordin
     with ThreadPoolExecutor(4) as pool:
         clips = [pool.submit(client.convert, recording, timeout_s=timeout_s) for _ in range(4)]
         assert all(future.result().seconds > 1 for future in clips)
-
-
-def test_every_stage_with_a_queue_has_a_bound_that_the_fronts_cannot_reach(server):
-    with scratch_repository(["emoq_tts"], []) as repository:
-        Sizing(2, max_requests=5).apply(repository)
-        for stage in ("hifigan", "emoq_tts_encoder", "emoq_tts_regulator"):
-            queue = read_config(repository / stage / CONFIG).dynamic_batching.default_queue_policy
-            assert 10 < queue.max_queue_size < 20
 
 
 def test_a_program_that_never_closes_its_client_exits(server):

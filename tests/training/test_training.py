@@ -41,9 +41,19 @@ def _one_batch(monkeypatch):
     fit = Trainer.fit
 
     def fit_one_batch(self, phase, share, modules, optimisers, step):
-        fit(self, phase, share, modules, optimisers, lambda: (torch.manual_seed(0), step())[1])
+        def same_step():
+            torch.manual_seed(0)
+            last.update(step())
+            return last
+
+        last = {}
+        fit(self, phase, share, modules, optimisers, same_step)
+        with (self.run / "log.jsonl").open("a") as log:  # Its own last line is a mean.
+            print(json.dumps({name: loss.item() for name, loss in last.items()}), file=log)
 
     monkeypatch.setattr(Trainer, "fit", fit_one_batch)
+    # A moving centre flattens the teacher's targets at first, and so raises the loss's floor.
+    monkeypatch.setattr("affetto_training.diemo_tts.dino.CENTRE_MOMENTUM", 1.0)
 
 
 def train(recipe, run, *options):

@@ -81,9 +81,14 @@ class LiveGate:
     def __init__(self) -> None:
         self._detector, self._gains = Detector(), [1.0]
         self._first = self._position = self._sound = self._quiet = 0
-        self._since_speech = MARGIN_FRAMES
+        self._since_speech, self._unheard = MARGIN_FRAMES, np.zeros(0, np.float32)
 
     def hear(self, samples: Samples) -> None:
+        self._unheard = np.concatenate([self._unheard, samples])
+        # Just after speech the gate is open whatever comes, so the detector can take more at once.
+        if self._since_speech + len(self._unheard) // FRAME_SAMPLES + 1 < MARGIN_FRAMES:
+            return
+        samples, self._unheard = self._unheard, self._unheard[:0]
         for likely, peak in zip(*self._detector.push(samples), strict=True):
             self._since_speech = 0 if likely > LIKELY else self._since_speech + 1
             self._quiet = self._quiet + 1 if peak < QUIET_PEAK else 0

@@ -123,6 +123,8 @@ def running_server(
             # So that new weights can load; all the while, the server is still ready.
             *("--model-control-mode=explicit", "--load-model=*", "--strict-readiness=false"),
             f"--backend-config=python,shm-region-prefix-name={prefix}",
+            # Each state in this pool keeps its last message, which may be a whole upload.
+            "--grpc-infer-allocation-pool-size=1",
             f"--backend-config=python,thread-pool-size={bls_threads}",
             "--disable-auto-complete-config",
             *reporting.triton_options(),

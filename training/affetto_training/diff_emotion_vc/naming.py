@@ -79,8 +79,8 @@ def fit_probes(
 
 def _fit_strength(model: DiffEmotionVc, corpus: Corpus, x: NDArray[Any], scaler: Any) -> None:
     """Learn how far above or below its emotion's usual strength a recording is acted."""
-    strengths = survey_acting(corpus).strengths
-    strengths = strengths.repeat_interleave(len(corpus.examples[0].cuts)).repeat(1 + SWAPS).numpy()
+    each = survey_acting(corpus).strengths
+    strengths = each.repeat_interleave(len(corpus.examples[0].cuts)).repeat(1 + SWAPS).numpy()
     acted = strengths > 0
     fitted = Ridge(STRENGTH_REGULARISATION).fit(scaler.transform(x[acted]), strengths[acted] - 1)
     slopes = fitted.coef_ / scaler.scale_

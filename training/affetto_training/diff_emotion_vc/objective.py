@@ -4,7 +4,7 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, mse_loss, one_hot
+from torch.nn.functional import mse_loss, one_hot
 
 from affetto_models.pipelines.diff_emotion_vc.diffusion import RESIDUAL_SCALE
 from affetto_models.pipelines.diff_emotion_vc.model import NUANCE, DiffEmotionVc
@@ -14,7 +14,6 @@ from affetto_training.diff_emotion_vc.batches import Batches, Sources
 from affetto_training.diff_emotion_vc.losses import Heads, orthogonality
 from affetto_training.discriminators import MelAdversary
 from affetto_training.emotion_critic import EmotionCritic
-from affetto_training.fastspeech.emotion_loss import SMOOTHED
 from affetto_training.fastspeech.examples import Corpus
 from affetto_training.trainer import Losses, masked_mean
 
@@ -69,7 +68,7 @@ class Objective:
         plain = (x[:PLAIN_ROWS] for x in (content, voice, missed))
         wanted = (x[BATCH:].detach() for x in (emotion, lengths, height, labels))
         sound, emotion_losses = self._recast(sources, *plain, *wanted)
-        return losses | sound, emotion_losses
+        return {**losses, **sound}, emotion_losses
 
     def _diffusion(self, *tensors: Tensor) -> Tensor:
         """This uses the plain rows alone, since a parallel take's timing is never exact, and the
@@ -94,14 +93,10 @@ class Objective:
         hidden, draft = model.drafter(fused, log_f0.detach().exp(), speech.mask)
         mel = draft + self._critic.mean_mel[speech.speaker, None] + missed
         real, mask = speech.mel[:JUDGED_ROWS], speech.mask[:JUDGED_ROWS]
-        condition = model.denoiser.condition(hidden[:JUDGED_ROWS], draft[:JUDGED_ROWS].detach())
+        condition = model.denoiser.condition(*(x[:JUDGED_ROWS].detach() for x in (hidden, draft)))
         sampled = mel[:JUDGED_ROWS].detach() + RESIDUAL_SCALE * self._sample(condition, mask)
         sound = self._adversary.adversarial_losses(real, sampled * mask + real * (1 - mask))
         del sound["feature_matching"]  # The recording has another pitch, so nothing lines up.
-        # The critic may change only the envelope, or it would paint patterns that it alone hears.
-        padding = [size // 2 for size in SMOOTHED]
-        smooth = avg_pool2d(mel[:, None], SMOOTHED, 1, padding, count_include_pad=False)[:, 0]
-        mel = smooth + (mel - smooth).detach()
         mixture = STRENGTH * one_hot(labels, len(self._critic.shifts)) * (labels > 0)[:, None]
         return sound, self._critic.losses(speech, mel, log_f0, mixture, outright=True)
 

@@ -96,7 +96,7 @@ def train(job: Job, trainer: Trainer) -> None:
     adversary, recast_after = MelAdversary(trainer), 0 if job.init else RECAST_AFTER
     objective = Objective(model, corpus, batches, train_critic(trainer, 0.1, whole), adversary)
     modules = torch.nn.ModuleList([model, objective.heads.to(trainer.device)])
-    optimisers = muon(modules, 8e-4 if job.init else 2e-3)
+    optimisers = muon(modules, 4e-4 if job.init else 2e-3)
 
     def step() -> Losses:
         with trainer.autocast():
