@@ -42,6 +42,21 @@ class Peer:
         return Audio.join(_loaded(self, len(os.sched_getaffinity(0)))(text))
 
 
+def find_peers(piper_voice: str | None, kokoro_voice: str | None) -> list[Peer]:
+    """Fetch the voices that are given. Torch is imported late, since the peers need none."""
+    peers = []
+    if piper_voice is not None:
+        from affetto_models.pipelines.dets.piper_voice import find_voice
+
+        peers.append(Peer("piper", str(find_voice(piper_voice).graph)))
+    if kokoro_voice is not None:
+        from affetto_training.teacher.kokoro import styles
+
+        styles(kokoro_voice)
+        peers.append(Peer("kokoro", kokoro_voice))
+    return peers
+
+
 def _piper(graph: str, threads: int) -> Sentences:
     """This uses Piper's defaults, which scale each sentence to full level."""
     voice, options = PiperVoice.load(graph), onnxruntime.SessionOptions()

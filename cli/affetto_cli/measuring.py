@@ -187,19 +187,9 @@ def _prepare(arguments: Namespace) -> list["Peer"]:
     _check_outputs(arguments.json)
     if arguments.piper is None and arguments.kokoro is None:
         return []
-    from affetto_benchmarks.peers import Peer
+    from affetto_benchmarks.peers import find_peers
 
-    peers = []
-    if arguments.piper is not None:
-        from affetto_models.pipelines.dets.piper_voice import find_voice
-
-        peers.append(Peer("piper", str(find_voice(arguments.piper).graph)))
-    if arguments.kokoro is not None:
-        from affetto_training.teacher.kokoro import styles
-
-        styles(arguments.kokoro)
-        peers.append(Peer("kokoro", arguments.kokoro))
-    return peers
+    return find_peers(arguments.piper, arguments.kokoro)
 
 
 def _publish(report: Mapping[str, Any], json_path: Path | None) -> None:

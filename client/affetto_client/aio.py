@@ -71,7 +71,7 @@ class AsyncClient:
         `text` may come in fragments, as a language model writes it. The timeout is then for each
         part that is spoken.
         """
-        if isinstance(text, str):
+        if isinstance(text, str | bytes):
             async with aclosing(self._stream(text, model, timeout_s, options)) as chunks:
                 async for chunk in chunks:
                     yield chunk

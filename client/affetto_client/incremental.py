@@ -138,9 +138,13 @@ class Incremental:
         self._rate = self._samples = self._part_starts_at = 0
 
     def parts(self, fragment: Fragment) -> Iterator[Part]:
-        return (
-            self._splitter.push(fragment) if isinstance(fragment, str) else self._splitter.flush()
-        )
+        if fragment is FLUSH:
+            return self._splitter.flush()
+        if not isinstance(fragment, str):
+            raise InvalidArgumentError(
+                f"a fragment must be a str or FLUSH, not {type(fragment).__name__}"
+            )
+        return self._splitter.push(fragment)
 
     def joined(self, chunk: Audio, part: Part) -> Audio:
         """Return a chunk of this part as it stands in the whole stream."""

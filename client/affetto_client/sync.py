@@ -69,7 +69,7 @@ class Client:
         `text` may come in fragments, as a language model writes it. The timeout is then for each
         part that is spoken.
         """
-        if isinstance(text, str):
+        if isinstance(text, str | bytes):
             yield from self._stream(text, model, timeout_s, options)
             return
         speech = Incremental(options)

@@ -13,7 +13,7 @@ from riva.client.proto import riva_tts_pb2
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from affetto_client import FLUSH, Audio
+from affetto_client import FLUSH, Audio, InvalidArgumentError
 from affetto_server.gateway import sockets
 
 REPLY = "Your order has left the depot. It cost $7.50 in all, with tax. Please be home by noon."
@@ -48,6 +48,11 @@ def test_a_flush_speaks_now_and_the_parts_make_one_file(client):
         heard.append(chunk.encoded)
     assert b"".join(heard).count(b"OpusHead") == 1
     assert 1.2 < Audio.decode(b"".join(heard), 16000, "it", 9).seconds < 4
+
+
+def test_a_fragment_that_is_not_text_is_named(client):
+    with pytest.raises(InvalidArgumentError, match="not NoneType"):
+        list(client.stream(["Hello", None, " there."]))
 
 
 def opened(server, path, **start):
