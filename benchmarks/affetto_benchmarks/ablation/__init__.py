@@ -1,0 +1,1 @@
+"""This measures what each mechanism and rule of the converters adds, by switching it off."""
