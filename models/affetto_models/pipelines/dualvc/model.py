@@ -27,8 +27,6 @@ GATE_FRAMES = 2 * AHEAD_SAMPLES // HOP_SAMPLES
 # The source's usual pitch is the mean over about this many voiced frames, ten seconds' worth.
 PITCH_MEMORY_FRAMES = 600
 MIN_PITCH_RATIO, MAX_PITCH_RATIO = 0.6, 2.0
-# A voice that was recorded reading evenly is less itself at a livelier speaker's extremes.
-CONTOUR_KEPT = 0.6
 
 
 class Clone(NamedTuple):
@@ -110,7 +108,7 @@ class DualVc(Storable[DualVcConfig]):
             ratio = (hz / (mean + 1e-3)).clamp(MIN_PITCH_RATIO, MAX_PITCH_RATIO)
             # Through unvoiced frames the pitch stays where it was.
             held = held + (ratio - 1 - held) * (1.5 * voiced - 0.2).clamp(0.0, 1.0)
-            f0_hz = ((1 + CONTOUR_KEPT * held) * target).clamp(MIN_F0_HZ, MAX_F0_HZ)
+            f0_hz = ((1 + held) * target).clamp(MIN_F0_HZ, MAX_F0_HZ)
             half = f0_hz * (HOP_SAMPLES / SAMPLE_RATE / 2)
             phase = cycles + half
             cycles = phase + half
