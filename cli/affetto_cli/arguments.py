@@ -290,6 +290,9 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "--encoder", type=Path, metavar="FILE", help="take its distilled emotion encoder"
     )
+    sub.add_argument(
+        "--references", type=Path, metavar="CORPUS", help="more recordings to tell emotions by"
+    )
     sub.add_argument("--run", type=Path, help="the folder to resume from (default: runs/RECIPE)")
     budget = sub.add_mutually_exclusive_group()
     budget.add_argument("--minutes", type=_positive, default=30.0, help="default: %(default)s")

@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from affetto_models.pipelines.diff_emotion_vc import config as emotion_config
+from affetto_models.pipelines.diff_emotion_vc.change import BroadChange
 from affetto_models.pipelines.diff_emotion_vc.diffusion import Denoiser
 from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc
 from affetto_models.pipelines.dualvc.config import SIZES, DualVcConfig
@@ -74,6 +75,14 @@ def test_the_sampler_reaches_what_a_perfect_denoiser_knows(steps):
 
     denoiser.forward, angles = perfect, torch.linspace(math.pi / 2, 0, steps + 1).unfold(0, 2, 1)
     torch.testing.assert_close(denoiser.sample(noise, angles[None], None, None), x_0)
+
+
+def test_a_change_keeps_its_tilt_loses_its_ripples_and_ignores_padding():
+    tilt = (torch.arange(0.5, 80) * torch.pi / 80).cos().expand(1, 30, 80)
+    ripples = (-1.0) ** torch.arange(80) + (-1.0) ** torch.arange(30)[:, None]
+    mask = (torch.arange(30) < 20).float()[None, :, None]
+    smooth = BroadChange()(tilt + ripples + 100 * (1 - mask), mask)
+    torch.testing.assert_close(smooth[:, :20], tilt[:, :20], atol=0.35, rtol=0)
 
 
 def test_the_losses_fall_as_features_come_apart():

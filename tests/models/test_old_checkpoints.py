@@ -5,12 +5,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import torch
 from helpers import SENTENCE
 from safetensors import safe_open
 
 from affetto_cli.targets import private_server
 from affetto_client import Client
 from affetto_models.pipelines.diemo_tts.model import DiemoTts
+from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc
 
 RELEASE = "2fd76ab"
 
@@ -24,6 +26,13 @@ def released(model, folder):
     with safe_open(path, "numpy") as file:
         assert json.loads(file.metadata()["affetto"])["format"] == 1
     return path
+
+
+def test_format_1_keeps_its_tempos_and_hears_every_reference_at_the_usual_strength(tmp_path):
+    model = DiffEmotionVc.load(released("diff_emotion_vc", tmp_path))
+    stretches = dict(zip(model.config.emotions, model.stretches.exp()[:, 0].tolist(), strict=True))
+    assert (stretches["neutral"], stretches["sad"]) == pytest.approx((1, 1.24), abs=0.01)
+    assert model.strength(*torch.randn(2, 1, 8, 768), torch.ones(1, 2, 1)) == 1
 
 
 def test_format_1_opens_and_speaks(server, judges, tmp_path):

@@ -197,7 +197,7 @@ def test_the_conversion_recipes(corpus, tmp_path):
     )
     transformers.HubertModel(config).save_pretrained(tmp_path / "hubert")
     options = "--corpus", corpus, "--hub", tmp_path / "hubert", "--layers", 2, 1
-    emotional = train("diff_emotion_vc", tmp_path / "b", *options)
+    emotional = train("diff_emotion_vc", tmp_path / "b", *options, "--references", corpus)
     assert_fell(tmp_path / "b", "draft", "speaker", "orthogonality", "diffusion")
     exportables = dualvc_export.load(dualvc, bundled("hifigan")), emotion_export.load(emotional)
     assert list(exportables[0].manifest.voices) == ["ann", "bob"]
@@ -228,15 +228,7 @@ def test_evaluating_the_mel_models(server, client, corpus, tmp_path):
     assert (tmp_path / "heard/index.html").read_text().count("<audio") == 7
     assert report["rows"]["angry"]["pitch_semitones"] > 1
     assert report["judge_on_unseen_actors"]["judge_percent"] > 25
-    (corpus / "renamed.tsv").write_text(
-        manifest
-        + "".join(
-            f"\nann-neutral-0.wav\t{name}\tneutral\ttest\t{read_prompts(HELD_OUT)[0]}"
-            for name in client.voices()["models"]["dualvc"]["voices"]
-            if name != "bdl"
-        )
-    )
-    rows = evaluate("dualvc")["rows"]
+    rows = evaluate("dualvc", "--voices=bdl")["rows"]
     assert rows["dualvc_stream"]["like_target"] > rows["sources"]["like_target"]
     assert evaluate("diff_emotion_vc")["rows"]["angry"]["pitch_semitones"] > 0
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")

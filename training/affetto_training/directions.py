@@ -18,10 +18,6 @@ class Direction(NamedTuple):
     """Scales the range of the pitch, beyond what the actors do to it."""
     level_db: float | None = None
     """This is the change of level, where the recordings do not tell it."""
-    spread: float = 0.17
-    """This is the standard deviation of log F0 towards which conversion brings a source."""
-    contrast: float = 1.0
-    """This scales the differences of level in a conversion."""
     prior: float = 0.0
     """This is added to its logit in conversion's probe, which is slow to hear a rare emotion."""
 
@@ -38,10 +34,9 @@ SPEECH: Directions = {
     "bored": Direction(level_db=-2.0, melody=0.6),
 }
 DIFF_EMOTION_VC: Directions = {
-    "neutral": Direction(spread=0.125),
-    "sad": Direction(stretch=1.24, spread=0.16, contrast=0.85, prior=1.0),
-    "angry": Direction(strength=0.85, height=0.27, stretch=1.15, spread=0.14, contrast=1.3),
-    "happy": Direction(strength=0.75, height=0.5, stretch=0.95, spread=0.23),
-    "bored": Direction(stretch=1.1, spread=0.11),
+    "sad": Direction(stretch=1.24, prior=1.0),
+    "angry": Direction(strength=0.85, stretch=1.15),
+    "happy": Direction(strength=0.75, height=0.75, stretch=0.95),
+    "bored": Direction(stretch=1.1),
     "disgust": Direction(stretch=1.1),
 }

@@ -20,6 +20,7 @@ class Job:
     init: Path | None = None
     acoustic: Path | None = None
     encoder: Path | None = None
+    references: Path | None = None
     voice: str | None = None
     speaker: int | None = None
     hub: str | None = None

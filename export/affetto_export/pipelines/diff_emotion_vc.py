@@ -57,7 +57,9 @@ class DecoderStage(nn.Module):
         f0_hz = f0_hz.clamp(MIN_F0_HZ, MAX_F0_HZ)
         hidden, draft = model.drafter(model.fuse(content, emotion, lengths, voice), f0_hz, mask)
         detail = model.denoiser.sample(noise, angles, model.denoiser.condition(hidden, draft), mask)
-        return kept + draft + RESIDUAL_SCALE * detail, f0_hz
+        _, moved = model.drafter(own, f0_hz, mask)
+        changed = kept + moved + model.broad_change(draft - moved, mask)
+        return changed + RESIDUAL_SCALE * detail, f0_hz
 
 
 def load(checkpoint: Path) -> Exportable:

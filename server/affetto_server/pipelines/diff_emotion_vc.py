@@ -48,7 +48,7 @@ OVERLAP_UNITS, FADE_FRAMES = 10, 10
 MAX_PARTIALS = 8
 SURVEY_COST_S = 3.0
 """Learning the source's voice costs as much as converting this many seconds."""
-MIN_VOICED_FRAMES, LOUD_PERCENTILE = 5, 80
+MIN_VOICED_FRAMES = 5
 
 
 class Emotion(NamedTuple):
@@ -66,9 +66,6 @@ class Voice:
     embedding: Samples
     mean_mel: Samples
     mean_log_f0: float
-    log_spread: float
-    loud: float
-    """This is the level of its vowels."""
     gain: float
     """This is what brings the source to the usual level."""
     emotion: Emotion
@@ -152,15 +149,10 @@ class DiffEmotionVc(Runner):
         partials = speaker.partials(heard)
         inputs = {"PARTIAL": partials[:: -(-len(partials) // MAX_PARTIALS)].copy()}
         embedding = self.call("diff_emotion_vc_speaker", inputs, ["VOICE"])["VOICE"].mean(axis=0)
-        mel, mean_log_f0 = log_mel(heard * gain), float(np.log(f0_hz[voiced]).mean())
-        relative = np.log(f0_hz) - mean_log_f0
-        relative -= prosody.register(relative, voiced)
         return Voice(
             embedding / np.linalg.norm(embedding),
-            mel[voiced].mean(axis=0),
-            mean_log_f0,
-            math.log(relative[voiced].std() + 1e-3),
-            float(np.percentile(prosody.level(mel), LOUD_PERCENTILE)),
+            log_mel(heard * gain)[voiced].mean(axis=0),
+            float(np.log(f0_hz[voiced]).mean()),
             gain,
             self._usual_emotion(heard),
         )
@@ -193,18 +185,14 @@ class DiffEmotionVc(Runner):
             "SOURCE_EMOTION": voice.emotion.tokens[0],
             "SOURCE_MEL": log_mel(padded),
             "SOURCE_F0": f0_hz,
-            "CONTOUR": prosody.widen(
-                relative - register, emotion.prosody.spread - voice.log_spread
-            ),
+            "CONTOUR": relative - register,
             "MEAN_F0": np.exp(mean_log_f0 + register, dtype=np.float32),
             "FRAME_MASK": mask(-(-len(pcm) // HOP_SAMPLES), 0, frames),
             "MEL_NOISE": mel_noise.reshape(frames, BANDS),
             "ANGLES": np.stack([angles[:-1], angles[1:]], axis=1),
         }
         made = self.infer("diff_emotion_vc_acoustic", inputs, "MEL", "F0")
-        contrast = math.exp(emotion.prosody.contrast - voice.emotion.prosody.contrast)
-        mel = prosody.relevel(made["MEL"], inputs["SOURCE_MEL"], voice.loud, contrast)
-        return mel, made["F0"]
+        return prosody.keep_silences(made["MEL"], inputs["SOURCE_MEL"]), made["F0"]
 
 
 def _between(rows: Samples, positions: NDArray[Any]) -> Samples:

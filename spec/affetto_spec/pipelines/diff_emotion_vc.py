@@ -27,16 +27,12 @@ EMOTION_TOKENS = 1 + WINDOW_UNITS[-1]
 
 
 class Prosody(NamedTuple):
-    """This is what an emotion does to pitch, timing and level. Each is a natural log."""
+    """This is what an emotion does to pitch and timing. Each is a natural log."""
 
     height: float
     """This is the ratio by which it raises the pitch."""
     stretch: float
     """This is the ratio by which it lengthens the speech."""
-    spread: float
-    """This is the standard deviation of log F0 that it has."""
-    contrast: float
-    """This is the ratio by which it widens the differences of level between sounds."""
 
 
 @dataclass(frozen=True)

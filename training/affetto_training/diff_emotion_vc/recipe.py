@@ -17,8 +17,14 @@ from affetto_spec.shared.speaker import partials
 from affetto_training.corpus.features import audio_key
 from affetto_training.diff_emotion_vc.batches import Batches
 from affetto_training.diff_emotion_vc.features import choose, load_features
-from affetto_training.diff_emotion_vc.naming import fit_probes, name_emotions
+from affetto_training.diff_emotion_vc.naming import name_emotions
 from affetto_training.diff_emotion_vc.objective import Objective
+from affetto_training.diff_emotion_vc.probes import (
+    corpus_rows,
+    fit_probes,
+    list_references,
+    reference_rows,
+)
 from affetto_training.directions import DIFF_EMOTION_VC
 from affetto_training.discriminators import MelAdversary
 from affetto_training.emotion_critic import train_critic
@@ -28,7 +34,7 @@ from affetto_training.muon import muon
 from affetto_training.trainer import Losses, Trainer, optimise
 
 RECAST_AFTER = 0.2
-SECONDS_EACH, SECONDS_EACH_WITH_INIT, VOICES_EACH = 150, 42, 6
+SECONDS_EACH, VOICES_EACH = 150, 6
 WEIGHTS = {
     "draft": 1.0,
     "diffusion": 0.3,
@@ -72,7 +78,7 @@ def _config(job: Job, corpus: Corpus) -> DiffEmotionConfig:
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    job.take("size", "init", "hub", "layers", "no_orthogonality")
+    job.take("size", "init", "hub", "layers", "no_orthogonality", "references")
     recordings = job.recordings()
     whole = dataclasses.replace(prepare(recordings), directions=DIFF_EMOTION_VC)
     if not whole.actors:
@@ -80,13 +86,13 @@ def train(job: Job, trainer: Trainer) -> None:
             "diff_emotion_vc needs emotional recordings; add a --corpus such as CREMA-D or ESD"
         )
     config = _config(job, whole)
+    references = list_references(job.references, config.emotions) if job.references else []
     weights = WEIGHTS | ({"orthogonality": 0.0} if job.no_orthogonality else {})
     trainer.claim(
         {"corpus": audio_key(recordings), "size": config.model_dump(), "loss": weights}
         | job.starting_weights()
     )
-    seconds = SECONDS_EACH_WITH_INIT if job.init else SECONDS_EACH
-    chosen = choose([example.clip for example in whole.examples], seconds)
+    chosen = choose([example.clip for example in whole.examples], SECONDS_EACH)
     corpus = dataclasses.replace(whole, examples=[whole.examples[index] for index in chosen])
     features = load_features([example.clip for example in corpus.examples], config.hub, trainer)
     batches = Batches(
@@ -109,5 +115,6 @@ def train(job: Job, trainer: Trainer) -> None:
         "converter", 0.9, [modules, adversary.patches], [*optimisers, adversary.optimiser], step
     )
     name_emotions(model, corpus, batches)
-    fit_probes(model, corpus, features, strength_only=bool(job.init))
+    rows = corpus_rows(corpus, features) + reference_rows(references, config, trainer)
+    fit_probes(model, corpus, rows)
     model.save(job.checkpoint)

@@ -6,7 +6,7 @@ from typing import Any
 
 from affetto_client import Audio, Client
 from affetto_training.corpus.layouts import NEUTRAL, list_corpus
-from affetto_training.evaluation import prosody
+from affetto_training.evaluation import intonation, prosody
 from affetto_training.evaluation.conversion import unseen_readers
 from affetto_training.evaluation.emotion_judge import EMOTIONS, judge_takes, load, references_in
 from affetto_training.evaluation.judges import Judges
@@ -14,7 +14,7 @@ from affetto_training.evaluation.similarity import Speakers
 
 log = logging.getLogger(__name__)
 
-MODEL, SOURCES, MAX_SECONDS = "diff_emotion_vc", 28, 8.0
+MODEL, SOURCES, MAX_SECONDS, NUANCE_TAKES = "diff_emotion_vc", 28, 8.0, 2
 
 
 def score_emotion_conversion(client: Client, corpus: Path, judges: Judges) -> dict[str, Any]:
@@ -43,4 +43,10 @@ def score_emotion_conversion(client: Client, corpus: Path, judges: Judges) -> di
             takes[emotion], source=owners, reference=[r.speaker for r in references]
         )
         rows[emotion] |= prosody.against(takes[emotion], takes[NEUTRAL])._asdict()
-    return {"rows": rows} | judge_takes(judges, corpus, takes, owners, rows, originals)
+
+    def recast(number: int, reference: bytes) -> Audio:
+        source = sources[number % len(sources)].path.read_bytes()
+        return client.convert(source, model=MODEL, reference=reference, seed=number)
+
+    report = {"rows": rows, "strong_over_mild": intonation.nuance(recast, test, NUANCE_TAKES)}
+    return report | judge_takes(judges, corpus, takes, owners, rows, originals)

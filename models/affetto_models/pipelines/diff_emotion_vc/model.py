@@ -1,10 +1,13 @@
 """DiffEmotionVC as it is served, after the hub model and Resemblyzer."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from affetto_models.checkpoint import Storable
+from affetto_models.pipelines.diff_emotion_vc.change import BroadChange
 from affetto_models.pipelines.diff_emotion_vc.config import DiffEmotionConfig
 from affetto_models.pipelines.diff_emotion_vc.diffusion import Denoiser, Drafter
 from affetto_models.pipelines.diff_emotion_vc.encoders import (
@@ -17,7 +20,7 @@ from affetto_models.shared.envelope import log_envelope, smoothing_matrix
 from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
 from affetto_models.shared.fastspeech.blocks import Stack
 from affetto_models.shared.fastspeech.config import StackConfig
-from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT, Prosody
+from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
 
 NUANCE = 0.2
 """This is the share of a recording's own utterance token that is left beside its emotion's mean."""
@@ -48,12 +51,19 @@ class Melody(nn.Module):
         return reshaped
 
 
+def _migrate(model: "DiffEmotionVc", state: dict[str, Tensor], *_: Any) -> None:
+    """Format 1 has tempo as the first column of a table, and no probe of a reference's strength."""
+    if "manners" in state:
+        state["stretches"] = state.pop("manners")[:, :1]
+        state.setdefault("strength_probe", torch.zeros_like(model.strength_probe))
+
+
 class DiffEmotionVc(Storable[DiffEmotionConfig]):
     name, config_type = "diff_emotion_vc", DiffEmotionConfig
     to_frames: Tensor
     smoothing: Tensor
     emotion_prototypes: Tensor
-    manners: Tensor
+    stretches: Tensor
     probe: Tensor
     probe_bias: Tensor
     strength_probe: Tensor
@@ -66,24 +76,21 @@ class DiffEmotionVc(Storable[DiffEmotionConfig]):
         self.emotion_encoder = EmotionEncoder(config)
         self.condition_encoder = ConditionEncoder(width)
         self.style_in = nn.Linear(2 * width, width)
-        self.melody = Melody(width)
+        self.melody, self.broad_change = Melody(width), BroadChange()
         self.drafter, self.denoiser = Drafter(config.sizes), Denoiser(config.sizes)
         centres = (np.arange(FRAMES_PER_UNIT) + 0.5) * STEPS_PER_UNIT / FRAMES_PER_UNIT - 0.5
         weights = [np.interp(centres, range(STEPS_PER_UNIT), row) for row in np.eye(STEPS_PER_UNIT)]
         self.register_buffer("to_frames", torch.tensor(np.stack(weights, 1)).float(), False)
         self.register_buffer("smoothing", smoothing_matrix(), persistent=False)
-        # Of each named emotion: its mean utterance token, all but the height of its `prosody`,
-        # and how to tell it from both hub layers.
+        # Each named emotion has a mean utterance token, the log of the ratio by which it lengthens
+        # speech, and a probe that tells it from both hub layers.
         emotions = len(config.emotions)
         self.register_buffer("emotion_prototypes", torch.zeros(emotions, width))
-        self.register_buffer("manners", torch.zeros(emotions, len(Prosody._fields) - 1))
+        self.register_buffer("stretches", torch.zeros(emotions, 1))
         self.register_buffer("probe", torch.zeros(4 * config.hub.width, emotions))
         self.register_buffer("probe_bias", torch.zeros(emotions))
         self.register_buffer("strength_probe", torch.zeros(4 * config.hub.width + 1))
-
-    def inherited_state(self) -> dict[str, Tensor]:
-        """A checkpoint of format 1 hears every reference at the usual strength."""
-        return {"strength_probe": self.strength_probe}
+        self.register_load_state_dict_pre_hook(_migrate)  # type: ignore[no-untyped-call]
 
     def strength(self, content: Tensor, features: Tensor, mask: Tensor) -> Tensor:
         """Return `(batch, 1)`: how strongly a recording is acted, where 1 is the actors' median."""
@@ -108,7 +115,7 @@ class DiffEmotionVc(Storable[DiffEmotionConfig]):
     def prosody(self, utterance: Tensor, shares: Tensor) -> Tensor:
         """Return `(batch, fields)` of `Prosody`."""
         height = self.melody.height(utterance) * PITCH_UNIT
-        return torch.cat([height, shares @ self.manners], dim=1)
+        return torch.cat([height, shares @ self.stretches], dim=1)
 
     def missed(self, source: Tensor, rebuilt: Tensor) -> Tensor:
         """Return what the source's envelope has that its draft, in its own emotion and pitch,
