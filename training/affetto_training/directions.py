@@ -35,8 +35,8 @@ SPEECH: Directions = {
 }
 DIFF_EMOTION_VC: Directions = {
     "sad": Direction(stretch=1.24, prior=1.0),
-    "angry": Direction(strength=0.85, stretch=1.15),
-    "happy": Direction(strength=0.75, height=0.75, stretch=0.95),
+    "angry": Direction(strength=0.85, height=0.3, stretch=1.15),
+    "happy": Direction(strength=0.75, stretch=0.95),
     "bored": Direction(stretch=1.1),
     "disgust": Direction(stretch=1.1),
 }

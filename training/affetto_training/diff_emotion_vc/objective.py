@@ -65,7 +65,7 @@ class Objective:
         }
         if not recast:
             return losses, {}
-        plain = (x[:PLAIN_ROWS] for x in (content, voice, missed, emotion[:, :1].detach()))
+        plain = (x[:PLAIN_ROWS] for x in (content, voice, missed))
         wanted = (x[BATCH:].detach() for x in (emotion, lengths, height, labels))
         sound, emotion_losses = self._recast(sources, *plain, *wanted)
         return {**losses, **sound}, emotion_losses
@@ -83,19 +83,15 @@ class Objective:
 
     def _recast(self, sources: Sources, *parts: Tensor) -> tuple[Losses, Losses]:
         """Return the adversary's losses on the sampled detail, and the critic's on the draft."""
-        model, (content, voice, missed, own, emotion, lengths, height, labels) = self._model, parts
+        model, (content, voice, missed, emotion, lengths, height, labels) = self._model, parts
         speech, contour = sources.speech.head(PLAIN_ROWS), sources.contour[:PLAIN_ROWS]
         # The encoder knows these references. A stranger's will have some of another emotion.
         emotion = emotion.lerp(emotion.roll(1, 0), NUANCE * torch.rand_like(emotion[:, :1, :1]))
         log_f0 = model.melody(contour, emotion[:, :1], speech.mask)
         log_f0 = log_f0 + self._mean_log_f0[speech.speaker, None] + height * PITCH_UNIT
-        f0_hz, unchanged = log_f0.detach().exp(), torch.ones_like(lengths)
-        hidden, draft = model.drafter(
-            model.fuse(content, emotion, lengths, voice), f0_hz, speech.mask
-        )
-        _, moved = model.drafter(model.fuse(content, own, unchanged, voice), f0_hz, speech.mask)
-        kept = self._critic.mean_mel[speech.speaker, None] + missed + moved.detach()
-        mel = kept + model.broad_change(draft - moved, speech.mask)
+        fused = model.fuse(content, emotion, lengths, voice)
+        hidden, draft = model.drafter(fused, log_f0.detach().exp(), speech.mask)
+        mel = draft + self._critic.mean_mel[speech.speaker, None] + missed
         real, mask = speech.mel[:JUDGED_ROWS], speech.mask[:JUDGED_ROWS]
         condition = model.denoiser.condition(*(x[:JUDGED_ROWS].detach() for x in (hidden, draft)))
         sampled = mel[:JUDGED_ROWS].detach() + RESIDUAL_SCALE * self._sample(condition, mask)
