@@ -56,6 +56,8 @@ def _model(job: Job, corpus: Corpus) -> DualVc:
 
 def _recognise(model: DualVc, head: nn.Module, batch: Batch) -> tuple[Tensor, Losses]:
     features = model.recogniser(batch.heard, Memory())
+    if not features.requires_grad:  # The recogniser is frozen.
+        return features, {}
     logits, wanted = head(features[:, SETTLING_FRAMES:]), batch.phonemes[:, SETTLING_FRAMES:]
     return features, {"phonemes": cross_entropy(logits.flatten(0, 1), wanted.flatten())}
 
@@ -125,9 +127,7 @@ def _fit_converter(
     trainer.fit(phase, share, [parts, adversary.patches], [*optimisers, adversary.optimiser], step)
 
 
-def _fit_recogniser(
-    trainer: Trainer, share: float, model: DualVc, head: nn.Module, batches: Batches
-) -> None:
+def _fit_recogniser(trainer: Trainer, model: DualVc, head: nn.Module, batches: Batches) -> None:
     parts = nn.ModuleList([model.recogniser, head])
     optimisers = muon(parts, 3e-3)
 
@@ -138,11 +138,11 @@ def _fit_recogniser(
         optimise(optimisers, losses["phonemes"], max_norm=1.0)
         return losses
 
-    trainer.fit("recogniser", share, [parts], optimisers, step)
+    trainer.fit("recogniser", 0.175, [parts], optimisers, step)
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    """With `--init`, the pitch tracker stays as it is."""
+    """With `--init`, the pitch tracker and recogniser, which know no voice, stay as they are."""
     job.take("size", "init")
     recordings = job.recordings()
     corpus = prepare(recordings)
@@ -156,15 +156,14 @@ def train(job: Job, trainer: Trainer) -> None:
     helpers = nn.ModuleDict(
         {"phonemes": nn.Linear(width, SYMBOLS), "predictive": HybridPredictiveCoding(width)}
     ).to(trainer.device)
-    if job.init:  # No checkpoint holds the phoneme head, so that is first learnt again.
-        model.recogniser.requires_grad_(False)
+    if job.init:
+        nn.ModuleList([model.recogniser, helpers["phonemes"]]).requires_grad_(False)
     else:
         fit_tracker(trainer, 0.025, model.tracker, corpus, AHEAD_SAMPLES)
-    _fit_recogniser(trainer, 0.015 if job.init else 0.175, model, helpers["phonemes"], batches)
-    model.recogniser.requires_grad_(True)
+        _fit_recogniser(trainer, model, helpers["phonemes"], batches)
     for parameter in model.decoder.autoregression.parameters():
         parameter.register_hook(lambda grad: grad + GRADIENT_NOISE * torch.randn_like(grad))
-    share = 0.985 if job.init else 0.8
+    share = 1.0 if job.init else 0.8
     _fit_converter(trainer, "converter", 0.75 * share, 2e-3, model, helpers, batches)
     _fit_converter(trainer, "adversarial", 0.25 * share, 3e-4, model, helpers, batches)
     model.save(job.checkpoint)

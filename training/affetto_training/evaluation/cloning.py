@@ -20,12 +20,13 @@ from affetto_training.evaluation.similarity import Speakers
 log = logging.getLogger(__name__)
 
 MODELS = ("emoq_tts", "diemo_tts", "dualvc")
-SAMPLE_S, MAX_SOURCE_S, SOURCES = 60.0, 15.0, 28
+SAMPLE_S, SHORT_S, MAX_SOURCE_S, SOURCES = 60.0, 10.1, 15.0, 28
+SHORT = "-short"
 
 
 class CloningEvaluation:
     def __init__(self, corpus: Path, folder: Path) -> None:
-        """Write a voice for each reader into `folder`."""
+        """Write two voices for each reader into `folder`, from a minute and from its start."""
         self._rest, self._took_s = list[Recording](), dict[str, float]()
         readers = unseen_readers(corpus, None, SAMPLE_S)
         for speaker in sorted({recording.speaker for recording in readers}):
@@ -38,6 +39,9 @@ class CloningEvaluation:
             clone(read_samples([r.path for r in sample])).save(folder / f"{speaker}.safetensors")
             self._took_s[speaker] = time.perf_counter() - started
             self._rest += own
+            whole, short = Audio.join(map(load, sample)), folder / "short.wav"
+            Audio(whole.samples[: int(SHORT_S * whole.sample_rate)], whole.sample_rate).save(short)
+            clone(read_samples([short])).save(folder / f"{speaker}{SHORT}.safetensors")
 
     def report(self, client: Client, sentences: Sequence[str], judges: Judges) -> dict[str, Any]:
         speakers, rows, cast = Speakers(self._rest), {}, list(self._took_s)
@@ -48,12 +52,12 @@ class CloningEvaluation:
             rows[name] = judges.scores(texts, clips) | {"like_target": likeness}
 
         voices = [voice for voice, _ in zip(cycle(cast), sentences, strict=False)]
-        for model in MODELS[:2]:
+        for model, ending in ((MODELS[0], ""), (MODELS[0], SHORT), (MODELS[1], "")):
             clips = [
-                client.synthesize(text, model=model, voice=voice, seed=0)
+                client.synthesize(text, model=model, voice=voice + ending, seed=0)
                 for text, voice in zip(sentences, voices, strict=True)
             ]
-            score(model, sentences, voices, clips)
+            score(model + ending, sentences, voices, clips)
         sources = [r for r in self._rest if load(r).seconds <= MAX_SOURCE_S][:SOURCES]
         voices = [
             [voice for voice in cast if voice != source.speaker][n % (len(cast) - 1)]
