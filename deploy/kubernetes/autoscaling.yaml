@@ -19,4 +19,4 @@ spec:
       metadata:
         serverAddress: http://prometheus.monitoring:9090
         query: sum(affetto_live_streams{namespace="affetto"})
-        threshold: "24"
+        threshold: "20"
