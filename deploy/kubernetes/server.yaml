@@ -25,8 +25,8 @@ spec:
             - {name: metrics, containerPort: 8002}
             - {name: gateway, containerPort: 8080}
           resources:
-            requests: {cpu: "2", memory: 3Gi}
-            limits: {memory: 5Gi}
+            requests: {cpu: "2", memory: 4Gi}
+            limits: {memory: 8Gi}
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           startupProbe:
             httpGet: {path: /ready, port: gateway}
