@@ -30,7 +30,7 @@ from affetto_frontend.audio.pitch import track_pitch
 from affetto_training.evaluation.similarity import Speakers
 
 VOICES = ("slt", "bdl", "kathleen")
-CAPACITY = 24 * max(usable_cores(), 2)
+CAPACITY = 16 * max(usable_cores(), 2)
 ids = count(1)
 
 
