@@ -27,8 +27,10 @@ Rows = Iterator[tuple[str, dict[str, float]]]
 
 def emotion_rows(converters: Converters, corpus: Path, judges: Judges) -> Rows:
     """Every source takes every emotion. Whisper, which is slow, hears each source in one."""
-    count, test = emotion_conversion.SOURCES, list_corpus(corpus, "test")
-    sources = conversion.unseen_readers(corpus, count, emotion_conversion.MAX_SECONDS)
+    test = list_corpus(corpus, "test")
+    sources = conversion.unseen_readers(
+        corpus, emotion_conversion.SOURCES, emotion_conversion.MAX_SECONDS
+    )
     judge = EmotionJudge(judges, [r for r in acted(list_corpus(corpus)) if r.language == "en"])
     references = [r for emotion in EMOTIONS for r in references_in(test, emotion, len(sources))]
     count, intended = len(sources), [reference.emotion for reference in references]

@@ -24,7 +24,6 @@ class BroadChange(nn.Module):
 
     def forward(self, change: Tensor, mask: Tensor) -> Tensor:
         """Smooth `(batch, frames, bands)` of log mel, over the frames that are in the mask."""
-        with torch.autocast(change.device.type, enabled=False):
-            columns = torch.cat([change @ self.cosines * mask, mask], dim=2).mT
-            sums = conv1d(columns, self.window, padding=FRAMES // 2, groups=COSINES + 1).mT
-            return sums[..., :-1] / sums[..., -1:].clamp(min=0.01) @ self.cosines.T
+        columns = torch.cat([change @ self.cosines * mask, mask], dim=2).mT
+        sums = conv1d(columns, self.window, padding=FRAMES // 2, groups=COSINES + 1).mT
+        return sums[..., :-1] / sums[..., -1:].clamp(min=0.01) @ self.cosines.T
