@@ -143,7 +143,7 @@ def test_a_dead_or_stuck_process_is_replaced_and_a_dead_reader_costs_no_restart(
             assert "restarting" not in served.log.read_text()
             for victim, number in (
                 (" emoq_tts_0_0", signal.SIGKILL),
-                ("bin/tritonserver", signal.SIGKILL),
+                ("/tritonserver", signal.SIGKILL),
                 (" hifigan_0_0", signal.SIGSTOP),
             ):
                 find(victim).send_signal(number)

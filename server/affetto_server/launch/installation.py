@@ -8,6 +8,7 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
+from affetto_server.launch.stream_patch import copy_patched
 from affetto_spec.errors import AffettoError
 from affetto_spec.manifest import Target
 from affetto_spec.privacy import NO_TELEMETRY
@@ -81,7 +82,8 @@ class WheelInstallation:
 
     def command(self, run: Path, repository: Path) -> list[str]:
         self._lay_out_backends(run / "backends")
-        return [str(self.binary), f"--backend-directory={run}/backends", *NO_GPU]
+        copy_patched(self.binary, patched := run / self.binary.name)
+        return [str(patched), f"--backend-directory={run}/backends", *NO_GPU]
 
     def _lay_out_backends(self, folder: Path) -> None:
         """Copies, because Triton cannot find Python-based backends through symbolic links."""
