@@ -29,6 +29,7 @@ def test_live_chunks_never_cut_off_the_streams_beside_them(tmp_path):
             with client.live() as stream:
                 for _ in range(3):
                     stream.send(np.zeros(256, np.float32))
+            return None
 
         expected = speak()
         with ThreadPoolExecutor(6) as pool:
