@@ -1,7 +1,8 @@
 """Forced alignment with no pretrained model, so that it fits espeak's phonemes in any language.
 
 A small frame classifier starts from evenly spread phonemes. Each round trains it on the current
-alignment, then aligns again by Viterbi search.
+alignment, then aligns again by Viterbi search. A sound has two states, its first half and its
+second, since with one the search squeezes many sounds into a single frame.
 """
 
 import hashlib
@@ -21,17 +22,17 @@ from affetto_models.shared.fastspeech.backbone import SYMBOLS
 from affetto_models.user_cache import cached_folder
 from affetto_spec.shared.mel import BANDS
 from affetto_training.corpus.features import Clip, audio_key
-from affetto_training.corpus.phonemes import PAUSES, STRESSES
+from affetto_training.corpus.phonemes import LONG, PAUSES, STRESSES
 from affetto_training.trainer import adamw, has_fast_bf16, optimise
 
 log = logging.getLogger(__name__)
 Integers = NDArray[np.int64]
 
-VERSION = 1
+VERSION = 2
 ROUNDS, MAX_STEPS, BATCH = 10, 350, 1024
 CLIPS_PER_ROUND = 2500
 CONTEXT_FRAMES, WIDTH = 2, 256
-SILENCE = 0
+SILENCE, STATES = 0, 2
 
 
 def _viterbi(scores: NDArray[np.float32], optional: NDArray[np.bool_]) -> Integers:
@@ -83,9 +84,15 @@ def align(clips: Sequence[Clip], transcripts: Sequence[Integers]) -> list[Intege
 
 
 class _Aligner:
+    """Here an alignment is `(tokens, STATES)` of frames."""
+
     def __init__(self, clips: Sequence[Clip], transcripts: Sequence[Integers]) -> None:
-        self._clips, self._transcripts = clips, transcripts
-        self._classes = [np.where(np.isin(ids, PAUSES), SILENCE, ids) for ids in transcripts]
+        self._clips = clips
+        self._classes, self._timed = [], []
+        for ids in transcripts:
+            pause, stress = np.isin(ids, PAUSES), np.isin(ids, STRESSES)
+            self._classes.append(np.stack([np.where(pause, SILENCE, ids), ids + SYMBOLS], axis=1))
+            self._timed.append(np.stack([~stress, ~(stress | pause | (ids == LONG))], axis=1))
         means = defaultdict(list)
         for clip in clips:
             means[clip.recording.speaker].append(clip.mel.mean(axis=0, dtype=np.float32))
@@ -95,10 +102,10 @@ class _Aligner:
             nn.ReLU(),
             nn.Linear(WIDTH, WIDTH),
             nn.ReLU(),
-            nn.Linear(WIDTH, SYMBOLS),
+            nn.Linear(WIDTH, STATES * SYMBOLS),
         )
         self._optimiser = adamw(self._network.parameters(), 2e-3)
-        self._log_prior = torch.zeros(SYMBOLS)
+        self._log_prior = torch.zeros(STATES * SYMBOLS)
         self._autocast = torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bf16("cpu"))
 
     def run(self) -> list[Integers]:
@@ -110,7 +117,19 @@ class _Aligner:
                 log.info(
                     "alignment: round %d of %d, loss %.2f", number + 1, ROUNDS, self._learn(aligned)
                 )
-        return [self._search(index) for index in range(len(self._clips))]
+        return [self._search(index).sum(axis=1) for index in range(len(self._clips))]
+
+    def _search(self, index: int) -> Integers:
+        windows = self._frames(index).unfold(0, 2 * CONTEXT_FRAMES + 1, 1).mT.flatten(1)
+        # Rounding the length up spares the matrix library a new plan for every clip.
+        padded = nn.functional.pad(windows, (0, 0, 0, -len(windows) % 64))
+        with torch.no_grad(), self._autocast:
+            scores = self._network(padded)[: len(windows)].float() - self._log_prior
+        timed = self._timed[index]
+        counts = np.zeros(timed.shape, np.int64)
+        states = self._classes[index][timed]
+        counts[timed] = viterbi(np.ascontiguousarray(scores.numpy()[:, states]), states == SILENCE)
+        return counts
 
     def _frames(self, index: int) -> Tensor:
         """Return the mel relative to the speaker's mean, with context at both ends."""
@@ -122,35 +141,23 @@ class _Aligner:
         """Give silence up to the first voiced frame and after the last, and equal shares in
         between.
         """
-        voiced, classes = self._clips[index].voiced, self._classes[index]
+        voiced, sounding = self._clips[index].voiced, self._timed[index][:, 1]
         first, last = np.flatnonzero(voiced)[[0, -1]] if voiced.any() else (0, len(voiced) - 1)
-        sounding = (classes != SILENCE) & ~np.isin(classes, STRESSES)
         ends = first + (last + 1 - first) * sounding.cumsum() // max(sounding.sum(), 1)
         ends[-1] = len(voiced)
-        return np.diff(ends, prepend=0)
-
-    def _search(self, index: int) -> Integers:
-        classes = self._classes[index]
-        windows = self._frames(index).unfold(0, 2 * CONTEXT_FRAMES + 1, 1).mT.flatten(1)
-        # Rounding the length up spares the matrix library a new plan for every clip.
-        padded = nn.functional.pad(windows, (0, 0, 0, -len(windows) % 64))
-        with torch.no_grad(), self._autocast:
-            scores = self._network(padded)[: len(windows)].float() - self._log_prior
-        timed = ~np.isin(classes, STRESSES)
-        counts = np.zeros(len(classes), np.int64)
-        states = classes[timed]
-        counts[timed] = viterbi(np.ascontiguousarray(scores.numpy()[:, states]), states == SILENCE)
-        return counts
+        counts = np.diff(ends, prepend=0)
+        second = counts // 2 * sounding
+        return np.stack([counts - second, second], axis=1, dtype=np.int64)
 
     def _learn(self, aligned: list[tuple[int, Integers]]) -> float:
         frames = torch.cat([self._frames(index) for index, _ in aligned])
         padded = (
-            np.pad(self._classes[index].repeat(counts), CONTEXT_FRAMES, constant_values=-1)
+            np.pad(self._classes[index].repeat(counts.ravel()), CONTEXT_FRAMES, constant_values=-1)
             for index, counts in aligned
         )
         labels = torch.from_numpy(np.concatenate(list(padded)))
         (centres,) = torch.nonzero(labels >= 0, as_tuple=True)
-        self._log_prior = (torch.bincount(labels[centres], minlength=SYMBOLS) + 1).log()
+        self._log_prior = (torch.bincount(labels[centres], minlength=STATES * SYMBOLS) + 1).log()
         offsets = torch.arange(-CONTEXT_FRAMES, CONTEXT_FRAMES + 1)
         for _ in range(min(MAX_STEPS, 5 + 2 * len(centres) // BATCH)):
             rows = centres[torch.randint(len(centres), (BATCH,))]

@@ -16,6 +16,7 @@ ID = {symbol: ids[0] for symbol, ids in DEFAULT_PHONEME_ID_MAP.items() if len(sy
 ID[RISE] = ID.pop("\N{UPWARDS ARROW}")
 PAUSES = [ID[symbol] for symbol in f" {START}{END}{MARKS}"]
 """These are tokens that stand for silence, of any length or none."""
+LONG = ID["\N{MODIFIER LETTER TRIANGULAR COLON}"]
 STRESSES = [ID["\N{MODIFIER LETTER VERTICAL LINE}"], ID["\N{MODIFIER LETTER LOW VERTICAL LINE}"]]
 
 
