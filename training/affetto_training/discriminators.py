@@ -128,8 +128,9 @@ class MelAdversary:
 
     def __init__(self, trainer: Trainer) -> None:
         self._trainer = trainer
-        self.patches = SpectrogramDiscriminator((16, 32, 32)).to(trainer.device)
-        self.optimiser = adamw(self.patches.parameters(), 1e-3)
+        widths = (32, 64, 64, 64) if trainer.scale > 1 else (16, 32, 32)
+        self.patches = SpectrogramDiscriminator(widths).to(trainer.device)
+        self.optimiser = adamw(self.patches.parameters(), 1e-3 / trainer.scale**0.25)
 
     def adversarial_losses(self, real: Tensor, fake: Tensor) -> dict[str, Tensor]:
         return adversarial_losses(self._judge, self.optimiser, real, fake)

@@ -5,6 +5,9 @@ emotional take on a sentence must then differ from a neutral recording of it in 
 Matching hundreds of statistics, not one verdict, leaves a model little room to fool it.
 """
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -13,8 +16,9 @@ from torch.nn.functional import avg_pool1d, cross_entropy, one_hot, pad
 from affetto_models.shared.fastspeech.backbone import PITCH_UNIT, SYMBOLS
 from affetto_models.shared.fastspeech.blocks import ConvFeedForward
 from affetto_spec.shared.mel import BANDS
-from affetto_training.fastspeech.batches import Batches, Speech
+from affetto_training.fastspeech.batches import Batch, Batches, Speech
 from affetto_training.fastspeech.examples import Corpus
+from affetto_training.loading import feed
 from affetto_training.trainer import Losses, Trainer, adamw, masked_mean, optimise
 
 WIDTH, DILATIONS = 96, (1, 2, 4)
@@ -125,16 +129,14 @@ class EmotionCritic(nn.Module):
 
 
 def train_critic(trainer: Trainer, share: float, corpus: Corpus) -> EmotionCritic:
-    critic, batches = (
-        EmotionCritic(corpus).to(trainer.device),
-        Batches(corpus, 0, trainer.device, SHARES),
-    )
+    critic = EmotionCritic(corpus).to(trainer.device)
+    batches = feed(partial(Batches(corpus, 0, SHARES).draw, BATCH), trainer.device, trainer.loaders)
     optimiser = adamw(critic.parameters(), 3e-3)
     speakers = range(len(corpus.inventory.speakers))
     acts = torch.tensor([s in corpus.actors for s in speakers], device=trainer.device)
 
     def step() -> Losses:
-        batch = batches.draw(BATCH).speech()
+        batch = next(batches).speech()
         with trainer.autocast():
             statistics, phonemes = critic.analyse(batch)
             logits = critic.emotions(statistics).float()
@@ -155,12 +157,12 @@ def train_critic(trainer: Trainer, share: float, corpus: Corpus) -> EmotionCriti
 
 @torch.no_grad()
 def _survey(
-    trainer: Trainer, critic: EmotionCritic, batches: Batches, acts: Tensor
+    trainer: Trainer, critic: EmotionCritic, batches: Iterator[Batch], acts: Tensor
 ) -> dict[str, Tensor]:
     """Regresses the statistics on emotion and actor together, so that no actor's habit counts."""
     heard, design = [], []
     for _ in range(min(trainer.budget.steps or SURVEY_BATCHES, SURVEY_BATCHES)):
-        batch = batches.draw(BATCH).speech()
+        batch = next(batches).speech()
         with trainer.autocast():
             heard.append(critic.analyse(batch)[0][rows := acts[batch.speaker]])
         labels = (

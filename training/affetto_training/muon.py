@@ -4,6 +4,7 @@ PyTorch's own always multiplies in bf16, which takes ten times as long on a CPU 
 """
 
 import math
+from collections import defaultdict
 from typing import Any
 
 import torch
@@ -32,22 +33,28 @@ class Muon(Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
+        alike = defaultdict(list)
         for matrix in (p for p in group["params"] if p.grad is not None):
-            mean = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
-            ahead = matrix.grad.lerp(mean.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
-            step = _orthogonal(ahead.flatten(1))
-            size = group["lr"] * ADAMW_RMS * math.sqrt(max(step.shape))
-            matrix.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(step.reshape_as(matrix), alpha=size)
+            alike[matrix.shape].append(matrix)
+        # Matrices of one shape go together, since on a GPU each call costs more than its sums.
+        for shape, matrices in alike.items():
+            state, gradients = self.state[matrices[0]], torch.stack([m.grad for m in matrices])
+            mean = state.setdefault("momentum_buffer", torch.zeros_like(gradients))
+            ahead = gradients.lerp_(mean.lerp_(gradients, 1 - MOMENTUM), MOMENTUM)
+            steps = _orthogonal(ahead.flatten(2))
+            size = group["lr"] * ADAMW_RMS * math.sqrt(max(steps.shape[1:]))
+            for matrix, step in zip(matrices, steps.reshape(-1, *shape), strict=True):
+                matrix.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(step, alpha=size)
 
 
 def _orthogonal(x: Tensor) -> Tensor:
-    """Return `x` with its singular values brought near 1."""
-    if x.shape[0] > x.shape[1]:
-        return _orthogonal(x.T).T
-    x = x / x.norm().clamp(min=1e-7)
+    """Return a batch of matrices with their singular values brought near 1."""
+    if x.shape[1] > x.shape[2]:
+        return _orthogonal(x.mT).mT
+    x = x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     x = x.bfloat16() if has_fast_bf16(x.device.type) else x
     linear, cubic, quintic = NEWTON_SCHULZ
     for _ in range(ITERATIONS):
-        gram = x @ x.T
-        x = x.addmm(gram.addmm(gram, gram, beta=cubic, alpha=quintic), x, beta=linear)
+        gram = x @ x.mT
+        x = x.baddbmm(gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), x, beta=linear)
     return x

@@ -1,6 +1,7 @@
 """Distances between waveforms that do not depend on phase."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -24,13 +25,19 @@ def magnitudes(wave: Tensor, fft_size: int, overlap: int = 4) -> Tensor:
     return (bins.real.square() + bins.imag.square() + FLOOR**2).sqrt()
 
 
+@cache
+def _mel_constants(device: torch.device) -> list[Tensor]:
+    return [torch.tensor(x, device=device).float() for x in (mel.window(), mel.filter_bank())]
+
+
 def log_mel(wave: Tensor) -> Tensor:
     """Return `affetto_spec.shared.mel.log_mel` with gradients: `(batch, frames, bands)`."""
     margin = (mel.FFT_SAMPLES - mel.HOP_SAMPLES) // 2
     frames = pad(wave, (margin, margin)).unfold(1, mel.FFT_SAMPLES, mel.HOP_SAMPLES)
-    bins = torch.fft.rfft(frames * wave.new_tensor(mel.window()))
+    window, filter_bank = _mel_constants(wave.device)
+    bins = torch.fft.rfft(frames * window)
     power = bins.real.square() + bins.imag.square() + (mel.FLOOR / 100) ** 2
-    bands: Tensor = power.sqrt() @ wave.new_tensor(mel.filter_bank()).T
+    bands: Tensor = power.sqrt() @ filter_bank.T
     return (bands + mel.FLOOR).log()
 
 

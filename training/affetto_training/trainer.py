@@ -5,10 +5,10 @@ import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any, TypeVar, cast
 
 import torch
@@ -17,6 +17,7 @@ from torch.optim import AdamW, Optimizer
 
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import replacing
+from affetto_training import loading
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -25,6 +26,7 @@ Losses = Mapping[str, Tensor]
 SAVE_EVERY_S = 60.0
 WARM_UP_SHARE = 0.02
 FINAL_RATE_SHARE = 0.02
+GPU_LOADERS = 4
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,15 @@ class Budget:
 class Trainer:
     """Runs a recipe's phases in a run folder. Running it again continues where it stopped."""
 
-    def __init__(self, run: Path, budget: Budget, device: str = "cpu", seed: int = 0) -> None:
+    def __init__(
+        self, run: Path, budget: Budget, device: str = "cpu", seed: int = 0, scale: int = 1
+    ) -> None:
         if device == "cuda" and not torch.cuda.is_available():
             raise InvalidArgumentError("the device is cuda, but torch sees no GPU")
         self.run, self.budget, self.seed = run, budget, seed
+        self.scale = scale
+        """This multiplies each batch. Above 1, the discriminators are also the larger ones."""
+        self.loaders = GPU_LOADERS if device == "cuda" else 0
         self.progress = 0.0
         """This runs from 0 to 1 in each phase."""
         self.device = torch.device(device)
@@ -55,7 +62,7 @@ class Trainer:
     def claim(self, settings: Mapping[str, Any]) -> None:
         """Refuse to continue a run that was started on other data or another model."""
         path = self.run / "settings.json"
-        wanted = json.loads(json.dumps(settings))
+        wanted = json.loads(json.dumps({**settings, "--scale": self.scale}))
         if not path.exists():
             with replacing(path) as scratch:
                 scratch.write_text(json.dumps(wanted, indent=1))
@@ -68,6 +75,14 @@ class Trainer:
     def autocast(self) -> torch.autocast:
         """bf16 where the hardware has it: about three times as fast, on a CPU too."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._fast_bf16)
+
+    def refuse_scale(self) -> None:
+        if self.scale > 1:
+            raise InvalidArgumentError("this recipe cannot honour --scale")
+
+    def feed(self, draw: Callable[[int], loading.B], rows: int) -> Iterator[loading.B]:
+        """Return endless batches on the device, each of `rows` times the scale."""
+        return loading.feed(partial(draw, rows * self.scale), self.device, self.loaders)
 
     def cached(self, name: str, make: Callable[[], T]) -> T:
         path = self.run / f"{name}.pt"
@@ -102,14 +117,14 @@ class Trainer:
         torch.manual_seed(self.seed + steps)
         for module in modules:
             module.train()
-        recent: defaultdict[str, list[float]] = defaultdict(list)
+        recent: defaultdict[str, list[Tensor]] = defaultdict(list)
         saved_at_s = elapsed_s
         while progress < 1:
             started, self.progress = time.monotonic(), progress
             for group, rate in peak_rates:
                 group["lr"] = rate * _schedule(progress)
             for name, value in step().items():
-                recent[name].append(value.item())
+                recent[name].append(value.detach())
             steps += 1
             elapsed_s += time.monotonic() - started
             progress = self.budget.progress(share, steps, elapsed_s)
@@ -118,19 +133,25 @@ class Trainer:
                     states = [part.state_dict() for part in parts]
                     counters = {"steps": steps, "elapsed_s": elapsed_s, "finished": progress >= 1}
                     torch.save({"parts": states, **counters}, scratch)
-                self._report(phase, steps, progress, {k: fmean(v) for k, v in recent.items()})
+                self._report(phase, steps, progress, recent)
                 saved_at_s = elapsed_s
                 recent.clear()
         for module in modules:
             module.eval()
 
-    def _report(self, phase: str, steps: int, progress: float, losses: dict[str, float]) -> None:
+    def _report(
+        self, phase: str, steps: int, progress: float, recent: Mapping[str, list[Tensor]]
+    ) -> None:
+        losses = {
+            name: torch.stack(values).float().mean().item() for name, values in recent.items()
+        }
         shown = "  ".join(f"{name} {value:.4g}" for name, value in losses.items())
         log.info("%s %3.0f%% step %d  %s", phase, 100 * min(progress, 1), steps, shown)
         with (self.run / "log.jsonl").open("a") as file:
             print(json.dumps({"phase": phase, "step": steps, **losses}), file=file)
 
 
+@cache
 def has_fast_bf16(device: str) -> bool:
     if device == "cuda":
         return bool(torch.cuda.is_bf16_supported())

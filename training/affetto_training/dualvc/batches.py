@@ -1,8 +1,7 @@
 """Excerpts of anyone's speech, beside what a target voice should make of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -26,30 +25,25 @@ OWN_VOICE_SHARE, NOISE_ONLY_SHARE = 0.75, 0.02
 MAX_WARP, MAX_STRETCH = 1.2, 1.18
 
 
-@dataclass(frozen=True)
-class Batch:
-    heard: Tensor
-    """This is the recogniser's log mel of the source."""
+class Batch(NamedTuple):
+    windows: Tensor
+    """These are the source's samples for each frame."""
     phonemes: Tensor
     voice: Tensor
     f0_hz: Tensor
     mel: Tensor
-    recorded: Tensor
-    """For each row, this tells whether `mel` is a recording of the voice rather than the teacher's
-    work.
-    """
+
+    def heard_by(self, recogniser: Recogniser) -> Tensor:
+        """Return the recogniser's log mel of the source, as if from another mouth and room."""
+        spectra = recogniser.magnitudes(self.windows.float())
+        return recogniser.log_mel(
+            augmentation.distort(spectra, SAMPLE_RATE / 2 / BINS, MAX_WARP)[0]
+        )
 
 
 class Batches:
-    def __init__(
-        self,
-        corpus: Corpus,
-        targets: Sequence[Target],
-        recogniser: Recogniser,
-        device: torch.device,
-    ) -> None:
+    def __init__(self, corpus: Corpus, targets: Sequence[Target]) -> None:
         self._corpus, self._parallel = corpus, targets
-        self._recogniser, self._device = recogniser, device
         self._speakers = list(corpus.inventory.voices.values())
         lengths = torch.tensor([float(len(target.mel)) for target in targets])
         self._weights = balanced(lengths, torch.tensor(groups_of(corpus)), SHARES)
@@ -60,13 +54,9 @@ class Batches:
         positions = np.stack([self._positions(example) for example in examples])
         firsts = np.array([[example.first_frame + 0.5] for example in examples])
         ends = (positions + firsts) * HOP_SAMPLES + AHEAD_SAMPLES * np.diff(positions[:, :2])
-        spectra = self._recogniser.magnitudes(
-            augmentation.windows(examples, ends, 2 * BINS, self._device)
-        )
-        spectra = augmentation.warp(spectra, MAX_WARP ** augmentation.uniform(size, -1, 1))
-        heard = self._recogniser.log_mel(augmentation.record_again(spectra, SAMPLE_RATE / 2 / BINS))
+        windows = augmentation.windows(examples, ends, 2 * BINS)
         columns = zip(*map(self._targets, indices, positions), strict=True)
-        return Batch(heard, *(torch.from_numpy(np.stack(c)).to(self._device) for c in columns))
+        return Batch(windows, *(torch.from_numpy(np.stack(column)) for column in columns))
 
     def _positions(self, example: Example) -> NDArray[np.float64]:
         """Return positions in the example's frames. A stride other than 1 changes the tempo."""
@@ -94,5 +84,4 @@ class Batches:
             np.array(voice),
             example.f0_hz(nearest) * np.exp(means[self._speakers[voice]] - means[example.speaker]),
             mel[rows] + (mel[rows + 1] - mel[rows]) * weight,
-            np.array(recorded),
         )

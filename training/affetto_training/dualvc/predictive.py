@@ -27,8 +27,8 @@ class HybridPredictiveCoding(nn.Module):
 
     def forward(self, z: Tensor) -> dict[str, Tensor]:
         """CPC's negatives are the same utterance's other frames, so the speaker is no clue."""
-        ahead = torch.arange(z.shape[1] - STEPS)[:, None] + torch.arange(1, STEPS + 1)
-        ahead = ahead.to(z.device)
+        frames = torch.arange(z.shape[1], device=z.device)
+        ahead = frames[:-STEPS, None] + frames[1 : STEPS + 1]
         scores = self.contrastive(z).flatten(1, 2) @ z.mT / z.shape[2] ** 0.5
         return {
             "cpc": cross_entropy(scores.flatten(0, 1), ahead.flatten().repeat(len(z))),

@@ -21,7 +21,8 @@ from affetto_training.muon import muon
 from affetto_training.pitch import fit_tracker
 from affetto_training.trainer import Losses, Trainer, optimise
 
-BATCH, WHOLE_ROWS, PREDICTED_ROWS, JUDGED_ROWS = 20, 8, 3, 4
+BATCH, WHOLE_ROWS, PREDICTED_ROWS, JUDGED_ROWS = 20, 8, 3, 2
+"""JUDGED_ROWS are of the whole mode. Twice as many of the streaming mode are judged with them."""
 # The first frames of an excerpt lack the past that a stream would have.
 SETTLING_FRAMES = 4
 INPUT_NOISE, GRADIENT_NOISE = 1.0, 1e-6
@@ -54,29 +55,36 @@ def _model(job: Job, corpus: Corpus) -> DualVc:
     return model
 
 
-def _recognise(model: DualVc, head: nn.Module, batch: Batch) -> tuple[Tensor, Losses]:
-    features = model.recogniser(batch.heard, Memory())
+def _recognise(
+    trainer: Trainer, model: DualVc, head: nn.Module, batch: Batch
+) -> tuple[Tensor, Losses]:
+    heard = batch.heard_by(model.recogniser)
+    with trainer.autocast():
+        features = model.recogniser(heard, Memory())
     if not features.requires_grad:  # The recogniser is frozen.
         return features, {}
-    logits, wanted = head(features[:, SETTLING_FRAMES:]), batch.phonemes[:, SETTLING_FRAMES:]
+    logits, wanted = (
+        head(features[:, SETTLING_FRAMES:].float()),
+        batch.phonemes[:, SETTLING_FRAMES:],
+    )
     return features, {"phonemes": cross_entropy(logits.flatten(0, 1), wanted.flatten())}
 
 
-def _convert(model: DualVc, features: Tensor, batch: Batch) -> tuple[Tensor, ...]:
-    """Return Z, draft, mel and wanted mel. After the streaming rows come the first few again,
-    whole.
+def _convert(model: DualVc, features: Tensor, batch: Batch, twice: int) -> tuple[Tensor, ...]:
+    """Return Z, draft, mel and wanted mel. After the streaming rows come the first `twice`
+    of them again, whole.
     """
     encoder, decoder, lag = model.encoder, model.decoder, model.lag_frames("whole")
 
     def both(x: Tensor) -> Tensor:
-        late = torch.cat([x[:WHOLE_ROWS, :1].expand(-1, lag, *x.shape[2:]), x[:WHOLE_ROWS]], dim=1)
+        late = torch.cat([x[:twice, :1].expand(-1, lag, *x.shape[2:]), x[:twice]], dim=1)
         return torch.cat([x, late[:, :-lag]])
 
     streaming = encoder.convolve(features, "streaming", Memory())
-    whole = encoder.convolve(features[:WHOLE_ROWS], "whole", Memory())
+    whole = encoder.convolve(features[:twice], "whole", Memory())
     z = encoder(torch.cat([streaming, whole]), Memory())
-    streaming = decoder.convolve(z[:BATCH], batch.voice, "streaming", Memory())
-    whole = decoder.convolve(z[BATCH:], batch.voice[:WHOLE_ROWS], "whole", Memory())
+    streaming = decoder.convolve(z[:-twice], batch.voice, "streaming", Memory())
+    whole = decoder.convolve(z[-twice:], batch.voice[:twice], "whole", Memory())
     x, draft = decoder(torch.cat([streaming, whole]), both(batch.f0_hz))
     wanted = both(batch.mel)
     # Given the true frame alone, noise or not, it would learn to copy it, and drift when served.
@@ -98,13 +106,16 @@ def _fit_converter(
     parts = nn.ModuleList([model.recogniser, model.encoder, model.decoder, helpers])
     adversary = MelAdversary(trainer)
     optimisers = muon(parts, rate)
-    lag = model.encoder.lag["whole"]
+    lag, feed = model.encoder.lag["whole"], trainer.feed(batches.draw, BATCH)
+    twice, predicted, judged = (
+        n * trainer.scale for n in (WHOLE_ROWS, PREDICTED_ROWS, JUDGED_ROWS)
+    )
 
     def step() -> Losses:
-        batch = batches.draw(BATCH)
+        batch = next(feed)
+        features, recognition = _recognise(trainer, model, helpers["phonemes"], batch)
         with trainer.autocast():
-            features, recognition = _recognise(model, helpers["phonemes"], batch)
-            z, *frames = _convert(model, features, batch)
+            z, *frames = _convert(model, features, batch, twice)
         draft, mel, wanted = (x[:, SETTLING_FRAMES:] for x in frames)
         z = z.float()
         losses = {
@@ -112,13 +123,11 @@ def _fit_converter(
             "reconstruction": mse_loss(mel, wanted),
             "mel": l1_loss(mel, wanted),
             "draft": l1_loss(draft, wanted),
-            "distillation": smooth_l1_loss(z[:WHOLE_ROWS, :-lag], z[BATCH:, lag:].detach()),
-            **helpers["predictive"](z[:PREDICTED_ROWS]),
+            "distillation": smooth_l1_loss(z[:twice, :-lag], z[-twice:, lag:].detach()),
+            **helpers["predictive"](z[:predicted]),
         }
         if phase == "adversarial":
-            rows = (~batch.recorded).float().argsort(stable=True)[:JUDGED_ROWS]
-            # Half of the time the judged rows are whole-mode ones, where there are any.
-            rows = rows + BATCH * ((rows < WHOLE_ROWS) & (torch.rand_like(rows.float()) < 0.5))
+            rows = slice(len(features) - 2 * judged, len(features) + judged)
             losses |= adversary.adversarial_losses(wanted[rows], mel[rows])
         weighted = [WEIGHTS[name] * loss for name, loss in losses.items() if name in WEIGHTS]
         optimise(optimisers, torch.stack(weighted).sum(), max_norm=1.0)
@@ -129,16 +138,14 @@ def _fit_converter(
 
 def _fit_recogniser(trainer: Trainer, model: DualVc, head: nn.Module, batches: Batches) -> None:
     parts = nn.ModuleList([model.recogniser, head])
-    optimisers = muon(parts, 3e-3)
+    optimisers, feed = muon(parts, 3e-3), trainer.feed(batches.draw, BATCH)
 
     def step() -> Losses:
-        batch = batches.draw(BATCH)
-        with trainer.autocast():
-            _, losses = _recognise(model, head, batch)
+        _, losses = _recognise(trainer, model, head, next(feed))
         optimise(optimisers, losses["phonemes"], max_norm=1.0)
         return losses
 
-    trainer.fit("recogniser", 0.175, [parts], optimisers, step)
+    trainer.fit("recogniser", 0.11, [parts], optimisers, step)
 
 
 def train(job: Job, trainer: Trainer) -> None:
@@ -151,7 +158,7 @@ def train(job: Job, trainer: Trainer) -> None:
         {"corpus": audio_key(recordings), "size": model.config.model_dump()}
         | job.starting_weights()
     )
-    batches = Batches(corpus, parallel_targets(trainer, corpus), model.recogniser, trainer.device)
+    batches = Batches(corpus, parallel_targets(trainer, corpus))
     width = model.config.sizes.bottleneck
     helpers = nn.ModuleDict(
         {"phonemes": nn.Linear(width, SYMBOLS), "predictive": HybridPredictiveCoding(width)}
@@ -159,11 +166,11 @@ def train(job: Job, trainer: Trainer) -> None:
     if job.init:
         nn.ModuleList([model.recogniser, helpers["phonemes"]]).requires_grad_(False)
     else:
-        fit_tracker(trainer, 0.025, model.tracker, corpus, AHEAD_SAMPLES)
+        fit_tracker(trainer, 0.04, model.tracker, corpus, AHEAD_SAMPLES)
         _fit_recogniser(trainer, model, helpers["phonemes"], batches)
     for parameter in model.decoder.autoregression.parameters():
         parameter.register_hook(lambda grad: grad + GRADIENT_NOISE * torch.randn_like(grad))
-    share = 1.0 if job.init else 0.8
-    _fit_converter(trainer, "converter", 0.75 * share, 2e-3, model, helpers, batches)
-    _fit_converter(trainer, "adversarial", 0.25 * share, 3e-4, model, helpers, batches)
+    share = 1.0 if job.init else 0.85
+    _fit_converter(trainer, "converter", 0.6 * share, 2e-3, model, helpers, batches)
+    _fit_converter(trainer, "adversarial", 0.4 * share, 5e-4, model, helpers, batches)
     model.save(job.checkpoint)

@@ -1,7 +1,6 @@
 """Fixed-size excerpts of examples: a run of tokens, and a run of frames inside it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,8 +37,7 @@ class Speech(NamedTuple):
         return Speech._make(column[:rows] for column in self)
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     indices: list[int]
     first_tokens: list[int]
     speaker: Tensor
@@ -74,7 +72,7 @@ class Batch:
         return tokens.gather(1, self.owner[..., None].expand(-1, -1, tokens.shape[2]))
 
     def head(self, rows: int) -> "Batch":
-        return Batch(**{name: column[:rows] for name, column in vars(self).items()})
+        return Batch._make(column[:rows] for column in self)
 
     def tokens_of(self, sequences: Sequence[NDArray[Any]]) -> Tensor:
         """Cut what has one row for each token of each example as this batch was cut."""
@@ -96,10 +94,9 @@ class Batches:
         self,
         corpus: Corpus,
         reach_frames: int,
-        device: torch.device,
         shares: Sequence[float] = SHARES,
     ) -> None:
-        self._examples, self._reach, self._device = corpus.examples, reach_frames, device
+        self._examples, self._reach = corpus.examples, reach_frames
         self._direction = corpus.direction
         self.groups = groups_of(corpus)
         weights = [
@@ -119,7 +116,7 @@ class Batches:
         examples = [self._examples[index] for index in indices]
         firsts = [excerpt_start(len(example.ids), TOKENS) for example in examples]
         columns = zip(*map(self._cut, examples, firsts), strict=True)
-        tensors = (torch.from_numpy(np.stack(column)).to(self._device) for column in columns)
+        tensors = (torch.from_numpy(np.stack(column)) for column in columns)
         return Batch(indices, firsts, *tensors)
 
     def _cut(self, example: Example, first: int) -> tuple[NDArray[Any], ...]:

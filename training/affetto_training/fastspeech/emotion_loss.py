@@ -16,7 +16,6 @@ from affetto_training.fastspeech.acting import LEVEL, NEPERS_PER_DB
 from affetto_training.fastspeech.batches import Batch
 from affetto_training.trainer import Losses, masked_mean
 
-ROWS = 5
 MAX_LOUDER = 7.0 * NEPERS_PER_DB
 """Actors shout 15 dB over their neutral voice, which at a usable level would clip."""
 MAX_CRITIC_STRENGTH = 1.4
@@ -48,11 +47,9 @@ class EmotionLoss:
         self._band_widths = self._changes.new_tensor(np.gradient(band_edges_hz())[1:-1])
 
     def __call__(self, batch: Batch, text: Tensor) -> Losses:
-        """Return weighted losses on the first rows, which are the voices', at their recorded
-        timing.
-        """
-        backbone, batch, text = self._backbone, batch.head(ROWS), text[:ROWS].detach()
-        part, mask, speaker = self._draw_targets(ROWS), batch.token_mask, batch.speaker
+        """Return weighted losses on rows of the voices, at their recorded timing."""
+        backbone, text = self._backbone, text[: len(batch.ids)].detach()
+        part, mask, speaker = self._draw_targets(len(text)), batch.token_mask, batch.speaker
         hidden, predicted = backbone.adapt(text, mask, speaker, part.condition)
         first, second = batch.spread(backbone.log_f0(predicted.pitch, speaker)).unbind(dim=2)
         log_f0 = first.lerp(second, (batch.timing[..., 0] / 2 + 0.5).clamp(0, 1))

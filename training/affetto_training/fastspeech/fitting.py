@@ -17,11 +17,12 @@ from affetto_training.discriminators import MelAdversary
 from affetto_training.fastspeech.batches import SHARES, Batch, Batches
 from affetto_training.fastspeech.emotion_loss import EmotionLoss
 from affetto_training.fastspeech.examples import Corpus, prepare
-from affetto_training.fastspeech.melodies import Melodies
+from affetto_training.fastspeech.melodies import Melodies, Melody
 from affetto_training.job import Job
 from affetto_training.trainer import Losses, Trainer, adamw, masked_mean, optimise
 
-BATCH, MELODIES, JUDGED_ROWS = 14, 10, slice(2, 8)
+BATCH, MELODIES, EMOTIONAL_ROWS = 14, 10, 5
+FIRST_JUDGED, JUDGED_ROWS = 2, 6
 MAX_TOKEN_FRAMES = 40
 COLOUR_WIDTH, EMOTION_RATE = SIZES["compact"].colour_width, 4e-3
 WEIGHTS = {
@@ -88,8 +89,8 @@ def _deviance(log_frames: Tensor, counts: Tensor) -> Tensor:
     return log_frames.exp() - frames - frames * (log_frames - frames.clamp(min=1).log())
 
 
-def _taught(backbone: Backbone, melodies: Melodies) -> Losses:
-    speaker, ids, mask, counts, pitch = melodies.draw(MELODIES, backbone.mean_log_f0.device)
+def _taught(backbone: Backbone, melody: Melody) -> Losses:
+    speaker, ids, mask, counts, pitch = melody
     neutral = mask.new_zeros(1, 1, backbone.emotion_in.in_features)
     predicted = backbone.predict(backbone.encode(ids, mask), mask, speaker, neutral)
     return {
@@ -115,8 +116,10 @@ def fit_backbone(
 
     `emotion_loss` trains only the weights that multiply the emotion, which spares neutral speech.
     """
-    batches = Batches(corpus, backbone.reach_frames, trainer.device, shares)
-    melodies, adversary = Melodies(corpus), MelAdversary(trainer)
+    batches = trainer.feed(Batches(corpus, backbone.reach_frames, shares).draw, BATCH)
+    melodies = trainer.feed(known.draw, MELODIES) if (known := Melodies(corpus)) else None
+    adversary, scale = MelAdversary(trainer), trainer.scale
+    judged = slice(FIRST_JUDGED * scale, (FIRST_JUDGED + JUDGED_ROWS) * scale)
     named = dict(backbone.named_parameters())
     colours = [n for n in named if n.startswith("emotion_colour")]
     inputs = [n for n in named if "emotion" in n and n.endswith("weight")] if emotion_loss else []
@@ -126,7 +129,7 @@ def fit_backbone(
     middle = slice(backbone.reach_frames, -backbone.reach_frames)
 
     def step() -> Losses:
-        batch = batches.draw(BATCH)
+        batch = next(batches)
         with trainer.autocast():
             text = backbone.encode(batch.ids, batch.token_mask)
             emotion, others = emotion_of(batch, text)
@@ -138,8 +141,10 @@ def fit_backbone(
             mel = backbone.decode(
                 hidden, batch.timing, batch.f0_hz, batch.frame_mask, batch.speaker, emotion
             )
-            emotion_losses = emotion_loss(batch, text) if emotion_loss else {}
-            taught = _taught(backbone, melodies) if melodies else {}
+            emotion_losses = (
+                emotion_loss(batch.head(EMOTIONAL_ROWS * scale), text) if emotion_loss else {}
+            )
+            taught = _taught(backbone, next(melodies)) if melodies else {}
         real, mask = batch.mel[:, middle], batch.frame_mask[:, middle]
         deviance = _deviance(predicted.log_frames - batch.stretch.log(), batch.counts)
         pitch, own = batch.pitch - batch.excess_height, batch.token_mask * batch.natural
@@ -152,7 +157,7 @@ def fit_backbone(
         }
         if adversarial:
             fake = mel * mask + real * (1 - mask)
-            losses |= adversary.adversarial_losses(real[JUDGED_ROWS], fake[JUDGED_ROWS])
+            losses |= adversary.adversarial_losses(real[judged], fake[judged])
         weighted = [WEIGHTS[name] * loss for name, loss in losses.items() if name in WEIGHTS]
         loss = torch.stack([*weighted, *others.values()]).sum()
         expressive = torch.stack(list(emotion_losses.values())).sum() if emotion_losses else None

@@ -42,11 +42,11 @@ class Melodies:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def draw(self, size: int, device: torch.device) -> Melody:
+    def draw(self, size: int) -> Melody:
         rows = []
         for index in torch.multinomial(self._weights, size, replacement=True).tolist():
             speaker, ids, counts, pitch = self._rows[index]
             first = excerpt_start(len(ids), TOKENS)
             cut = [excerpt(column, first, first + TOKENS) for column in (ids, counts, pitch)]
             rows.append((speaker, cut[0], mask(len(ids), first, first + TOKENS)[:, None], *cut[1:]))
-        return Melody(*(torch.tensor(np.stack(c), device=device) for c in zip(*rows, strict=True)))
+        return Melody(*(torch.tensor(np.stack(c)) for c in zip(*rows, strict=True)))

@@ -18,10 +18,10 @@ from affetto_spec.shared.mel import FLOOR, HOP_SAMPLES, SAMPLE_RATE, band_edges_
 from affetto_training.corpus.features import MAX_SECONDS, Clip
 from affetto_training.corpus.voices import balanced, choose_voices
 
-BATCH, FRAMES = 10, 48
+FRAMES = 48
 PEAKS = (0.08, 0.8)
 WIDE_VOICES, NARROW_VOICES, OTHERS = range(3)
-SHARES = (0.68, 0.16, 0.16)
+SHARES = (0.55, 0.15, 0.3)
 WIDE_POWER = 1e-6
 """This is the share of its power that a recording must have above the mel's range to count as wide.
 """
@@ -60,12 +60,12 @@ class Excerpts:
         lengths = torch.tensor([float(len(clip.mel)) for clip in clips])
         self._weights = balanced(lengths, torch.tensor(self._groups), SHARES)
 
-    def batch(self, device: torch.device) -> Batch:
-        drawn = torch.multinomial(self._weights, BATCH, replacement=True).tolist()
+    def draw(self, size: int) -> Batch:
+        drawn = torch.multinomial(self._weights, size, replacement=True).tolist()
         random = np.random.default_rng(int(torch.randint(2**31, ())))
         rows = [self._excerpt(i, random) for i in sorted(drawn, key=self._groups.__getitem__)]
         columns = (np.stack(column) for column in zip(*rows, strict=True))
-        return Batch(*(torch.tensor(column, device=device).float() for column in columns))
+        return Batch(*(torch.tensor(column).float() for column in columns))
 
     def _decode(self, path: Path) -> NDArray[np.float16]:
         audio = Audio.decode(path.read_bytes(), self._rate, str(path), MAX_SECONDS)
