@@ -19,7 +19,15 @@ def compile_library(library: Path, extra: Sequence[str | Path] = ()) -> str:
         raise AffettoError("building the CUDA kernel needs nvcc on the PATH")
     targets = [f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in ARCHITECTURES]
     targets.append(f"-gencode=arch=compute_{ARCHITECTURES[-1]},code=compute_{ARCHITECTURES[-1]}")
-    options = "-std=c++17", "-O3", "-lineinfo", "--shared", "-Xcompiler=-fPIC", "-Xptxas=-v"
+    options = (
+        "-std=c++17",
+        "-O3",
+        "--use_fast_math",
+        "-lineinfo",
+        "--shared",
+        "-Xcompiler=-fPIC",
+        "-Xptxas=-v",
+    )
     command = [nvcc, *options, *targets, f"-I{SOURCES}", KERNEL, *extra, "-o", library]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:

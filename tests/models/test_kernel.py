@@ -20,17 +20,25 @@ from affetto_spec.errors import AffettoError
 SHIM = Path(__file__).parent / "cpu_cuda"
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not on the PATH")
 needs_gxx = pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not on the PATH")
-# Queries, keys, each row's length, and width. From 100 rows on, the tests' build takes tall blocks.
-SHAPES = [(1, 1, [1], 64), (17, 129, [129, 1], 128), (129, 19, [17], 128), (2, 17, [16], 384)]
+# Queries, keys, each row's length, and width. On the shim's 8 multiprocessors, these take every
+# shape of block.
+SHAPES = [
+    (1, 1, [1], 64),
+    (2, 17, [16], 384),
+    (17, 129, [129, 1], 128),
+    (33, 3, [3, 2], 64),
+    (129, 19, [17], 128),
+    (81, 18, [18, 1, 5], 64),
+]
 
 
 @needs_nvcc
 def test_it_compiles_for_every_gpu_with_no_spills(tmp_path):
     report = compiler.compile_library(tmp_path / "kernel.so")
     targets = re.findall(r"Compiling entry function .* for 'sm_(\d+)'", report)
-    assert {int(sm): targets.count(sm) for sm in targets} == {80: 5, 86: 5, 89: 5, 90: 5}
+    assert {int(sm): targets.count(sm) for sm in targets} == {80: 11, 86: 11, 89: 11, 90: 11}
     stacks = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes", report)
-    assert stacks == [("0", "0", "0")] * 20
+    assert stacks == [("0", "0", "0")] * 44
     launch = ctypes.CDLL(str(tmp_path / "kernel.so")).affetto_gated_attention
     assert launch(ctypes.byref(fused.Problem(sizes_and_type=(0, 1, 1, 64, 1))), None) == 0
     assert launch(ctypes.byref(fused.Problem(sizes_and_type=(1, 1, 1, 65, 1))), None) == 1
@@ -65,7 +73,7 @@ def run(tmp_path_factory):
     @cache
     def build(*flags):
         program = tmp_path_factory.mktemp("kernel") / "main"
-        options = "-std=c++20", "-O1", "-pthread", "-DAFFETTO_TALL_FROM_ROWS=100", *flags
+        options = "-std=c++20", "-O1", "-pthread", *flags
         sources = "-x", "c++", compiler.KERNEL, SHIM / "main.cpp"
         includes = f"-I{SHIM}", f"-I{compiler.SOURCES}"
         subprocess.run(["g++", *options, *includes, *sources, "-o", program], check=True)

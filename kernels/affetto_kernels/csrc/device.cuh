@@ -44,6 +44,13 @@ __device__ inline void* shared_memory() {
   return bytes;
 }
 
+inline int multiprocessors() {
+  int device = 0, count = 0;
+  cudaGetDevice(&device);
+  cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device);
+  return count;
+}
+
 template <typename Problem>
 int launch(void (*kernel)(Problem), dim3 grid, int threads, int shared_bytes, void* stream,
            const Problem& problem) {

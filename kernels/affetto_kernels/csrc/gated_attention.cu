@@ -7,7 +7,7 @@
 namespace affetto {
 namespace {
 
-constexpr int kLanes = 32, kMaxThreads = kLanes * kMaxHeads;
+constexpr int kLanes = 32, kMaxThreads = kLanes * kMaxHeads, kPairedThreads = kLanes * 6;
 constexpr float kScoreScale = 0.125f * 1.44269504f;  // 1 / sqrt(64), for exp2.
 constexpr float kNever = -1e30f;
 
@@ -32,22 +32,26 @@ __device__ float across(float x, Combine combine) {
 //
 // A dot product does not care in which order its terms come. So where `mma` would have a lane hold
 // scattered pairs of a 64-wide row, lane t of each four holds columns 16 t to 16 t + 15, of both
-// operands. Every load and store is then 32 contiguous bytes, with no staging.
+// operands. Every load and store is then contiguous, with no staging.
 
 constexpr int kTileRows = 16, kPadding = 8;  // The padding spreads rows over the memory banks.
 
-struct alignas(16) Strip {
-  uint32_t pair[8];
+template <int kCount>
+struct alignas(kCount < 4 ? 4 * kCount : 16) Pairs {
+  uint32_t pair[kCount];
 };
+using Strip = Pairs<8>;
 
-// This lane's strip of the 64 columns from `column`.
-__device__ const Strip& strip(const void* matrix, int64_t row, int stride, int column) {
+// This lane's strip of the 64 columns from `column`, or the first pairs of it.
+template <typename Part = Strip>
+__device__ const Part& strip(const void* matrix, int64_t row, int stride, int column) {
   const int64_t at = row * stride + column + 16 * (threadIdx.x % 4);
-  return *reinterpret_cast<const Strip*>(static_cast<const uint16_t*>(matrix) + at);
+  return *reinterpret_cast<const Part*>(static_cast<const uint16_t*>(matrix) + at);
 }
 
-__device__ void store(void* matrix, int64_t row, int stride, int column, const Strip& values) {
-  const_cast<Strip&>(strip(matrix, row, stride, column)) = values;
+template <typename Part>
+__device__ void store(void* matrix, int64_t row, int stride, int column, const Part& values) {
+  const_cast<Part&>(strip<Part>(matrix, row, stride, column)) = values;
 }
 
 // d += A B^T over 64 columns, for rows g and g + 8 of A and row g of B, where g is lane / 4.
@@ -61,38 +65,34 @@ __device__ void multiply(float (&d)[4], const Strip (&a)[2], const Strip& b) {
 
 // One head's attention for 16 queries, with the softmax taken online over 16 keys at a time.
 template <typename T>
-__device__ void attend(const AffettoProblem& p, const Strip (&query)[2], int column,
-                       Strip (&result)[2]) {
-  const int g = threadIdx.x % kLanes / 4, t = threadIdx.x % 4, count = key_count(p);
-  const int64_t first_key = int64_t{blockIdx.y} * p.keys;
+struct Attention {
+  Strip query[2];
   float peak[2] = {kNever, kNever}, total[2] = {}, sum[8][4] = {};
-  for (int start = 0; start < count; start += 16) {
+
+  // The values come transposed. Only the first `seen` of the keys count.
+  __device__ void add(const Strip (&key)[2], const Strip (&value)[2], int seen) {
     float score[2][4] = {};
-    Strip value[2];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      // Never a row past the length: padding may hold NaN, which a weight of 0 would not remove.
-      const int64_t row = first_key + min(start + 8 * half + g, count - 1);
-      value[half] = strip(p.value, row, p.width, column);
-      multiply<T>(score[half], query, Strip(strip(p.key, row, p.width, column)));
+      multiply<T>(score[half], query, key[half]);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const bool seen = start + 8 * half + 2 * t + i % 2 < count;
-        score[half][i] = seen ? score[half][i] * kScoreScale : kNever;
-      }
+      for (int i = 0; i < 4; ++i)
+        if (8 * half + 2 * int(threadIdx.x % 4) + i % 2 >= seen) score[half][i] = kNever;
     }
     uint32_t weights[4];
 #pragma unroll
     for (int r = 0; r < 2; ++r) {
       const float own = fmaxf(fmaxf(score[0][2 * r], score[0][2 * r + 1]),
                               fmaxf(score[1][2 * r], score[1][2 * r + 1]));
-      const float top = fmaxf(peak[r], across<4>(own, [](float a, float b) { return fmaxf(a, b); }));
+      const float top =
+          fmaxf(peak[r], kScoreScale * across<4>(own, [](float a, float b) { return fmaxf(a, b); }));
       const float fade = exp2f(peak[r] - top);
       peak[r] = top;
       total[r] *= fade;
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
-        const float x = exp2f(score[half][2 * r] - top), y = exp2f(score[half][2 * r + 1] - top);
+        const float x = exp2f(score[half][2 * r] * kScoreScale - top);
+        const float y = exp2f(score[half][2 * r + 1] * kScoreScale - top);
         total[r] += x + y;
         weights[2 * half + r] = T::pack(x, y);
       }
@@ -100,90 +100,134 @@ __device__ void attend(const AffettoProblem& p, const Strip (&query)[2], int col
       for (int j = 0; j < 8; ++j) sum[j][2 * r] *= fade, sum[j][2 * r + 1] *= fade;
     }
 #pragma unroll
-    for (int j = 0; j < 8; ++j)
-      T::mma(sum[j], weights, transpose(value[0].pair[j]), transpose(value[1].pair[j]));
+    for (int j = 0; j < 8; ++j) T::mma(sum[j], weights, value[0].pair[j], value[1].pair[j]);
   }
-#pragma unroll
-  for (int r = 0; r < 2; ++r) {
+
+  __device__ Strip result(int r) const {
     const float share = 1.0f / across<4>(total[r], [](float a, float b) { return a + b; });
+    Strip out;
 #pragma unroll
     for (int j = 0; j < 8; ++j)
-      result[r].pair[j] = T::pack(sum[j][2 * r] * share, sum[j][2 * r + 1] * share);
+      out.pair[j] = T::pack(sum[j][2 * r] * share, sum[j][2 * r + 1] * share);
+    return out;
+  }
+};
+
+// Several tiles share each load of keys and values, and the next load runs beside their sums.
+template <typename T, int kTiles>
+__device__ void attend(const AffettoProblem& p, int column, Attention<T> (&tiles)[kTiles]) {
+  const int g = threadIdx.x % kLanes / 4, count = key_count(p);
+  Strip next_key[2], next_value[2];
+  const auto load = [&](int start) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      // Never a row past the length: padding may hold NaN, which a weight of 0 would not remove.
+      const int64_t row = int64_t{blockIdx.y} * p.keys + min(start + 8 * half + g, count - 1);
+      next_key[half] = strip(p.key, row, p.width, column);
+      next_value[half] = strip(p.value, row, p.width, column);
+    }
+  };
+  load(0);
+#pragma unroll 1
+  for (int start = 0; start < count; start += 16) {
+    const Strip key[2] = {next_key[0], next_key[1]};
+    Strip value[2];
+#pragma unroll
+    for (int i = 0; i < 16; ++i) value[i / 8].pair[i % 8] = transpose(next_value[i / 8].pair[i % 8]);
+    load(start + 16);
+#pragma unroll
+    for (auto& tile : tiles) tile.add(key, value, count - start);
   }
 }
 
-template <typename T, int kTiles>
-__global__ void __launch_bounds__(kMaxThreads, 1) on_tensor_cores(AffettoProblem p) {
+// How a block works. It takes `kTiles` tiles of rows, `kTogether` at a time through the attention.
+// `kSplit` blocks repeat that for the same rows, and each then gates its own part of the columns.
+// With `kPaired`, its registers leave room for a second block on the multiprocessor.
+template <typename T, int kTiles, int kTogether, int kSplit, bool kPaired>
+__global__ void __launch_bounds__(kPaired ? kPairedThreads : kMaxThreads, 1 + kPaired)
+    on_tensor_cores(AffettoProblem p) {
+  constexpr int kPairs = 8 / kSplit, kUnroll = kSplit < 3 ? kSplit : 3;
+  using Part = Pairs<kPairs>;
   const int g = threadIdx.x % kLanes / 4, column = threadIdx.x / kLanes * kHeadWidth;
-  const int first = blockIdx.x * kTiles * kTileRows, stride = p.width + kPadding;
+  const int first = blockIdx.x / kSplit * kTiles * kTileRows, stride = p.width + kPadding;
+  const int part = column + blockIdx.x % kSplit * 2 * kPairs;
   void* attended = shared_memory();
   // Rows past the end repeat the last one, and are not written.
   const auto global_row = [&](int row) {
-    return int64_t{blockIdx.y} * p.queries + min(first + row, p.queries - 1);
+    return int(blockIdx.y) * p.queries + min(first + row, p.queries - 1);
   };
 
 #pragma unroll 1
-  for (int row = g; row < kTiles * kTileRows; row += kTileRows) {
-    const Strip query[2] = {strip(p.query, global_row(row), p.width, column),
-                            strip(p.query, global_row(row + 8), p.width, column)};
-    Strip result[2];
-    attend<T>(p, query, column, result);
-    store(attended, row, stride, column, result[0]);
-    store(attended, row + 8, stride, column, result[1]);
+  for (int row = g; row < kTiles * kTileRows; row += kTogether * kTileRows) {
+    Attention<T> tiles[kTogether];
+#pragma unroll
+    for (int i = 0; i < 2 * kTogether; ++i)
+      tiles[i / 2].query[i % 2] = strip(p.query, global_row(row + 8 * i), p.width, column);
+    attend(p, column, tiles);
+#pragma unroll
+    for (int i = 0; i < 2 * kTogether; ++i)
+      store(attended, row + 8 * i, stride, column, tiles[i / 2].result(i % 2));
   }
-  __syncthreads();
 
-  float logit[kTiles][8][4] = {};
-#pragma unroll 1
-  for (int k = 0; k < 2 * p.width; k += kHeadWidth) {
-    Strip rows[kTiles][2];
+  float logit[kTiles][kPairs][4] = {};
+  const auto gate = [&](int offset, auto row_at) {
+#pragma unroll kUnroll
+    for (int k = 0; k < p.width; k += kHeadWidth) {
+      Strip rows[kTiles][2];
 #pragma unroll
-    for (int i = 0; i < 2 * kTiles; ++i)
-      rows[i / 2][i % 2] = k < p.width ? strip(attended, 8 * i + g, stride, k)
-                                       : strip(p.other, global_row(8 * i + g), p.width, k - p.width);
+      for (int i = 0; i < 2 * kTiles; ++i) rows[i / 2][i % 2] = row_at(8 * i + g, k);
 #pragma unroll
-    for (int j = 0; j < 8; ++j) {
-      // This order of the weight's rows leaves each lane with the logits of its own strip.
-      const Strip weight = strip(p.gate_weight, column + g / 2 * 16 + 2 * j + g % 2, 2 * p.width, k);
+      for (int j = 0; j < kPairs; ++j) {
+        // This order of the weight's rows leaves each lane with the logits of its own strip.
+        const Strip weight =
+            strip(p.gate_weight, part + g / 2 * 16 + 2 * j + g % 2, 2 * p.width, offset + k);
 #pragma unroll
-      for (int tile = 0; tile < kTiles; ++tile) multiply<T>(logit[tile][j], rows[tile], weight);
+        for (int tile = 0; tile < kTiles; ++tile) multiply<T>(logit[tile][j], rows[tile], weight);
+      }
     }
-  }
+  };
+  gate(p.width, [&](int row, int k) { return strip(p.other, global_row(row), p.width, k); });
+  __syncthreads();
+  gate(0, [&](int row, int k) { return strip(attended, row, stride, k); });
 
-  const Strip biases = strip(p.gate_bias, 0, 0, column);
+  const Part biases = strip<Part>(p.gate_bias, 0, 0, part);
 #pragma unroll
   for (int i = 0; i < 2 * kTiles; ++i) {
     const int row = 8 * i + g;
     if (first + row >= p.queries) continue;
-    const Strip own = strip(attended, row, stride, column);
-    Strip out = strip(p.other, global_row(row), p.width, column);
+    const Part own = strip<Part>(attended, row, stride, part);
+    Part out = strip<Part>(p.other, global_row(row), p.width, part);
 #pragma unroll
-    for (int j = 0; j < 8; ++j) {
+    for (int j = 0; j < kPairs; ++j) {
       const float2 a = T::unpack(own.pair[j]), b = T::unpack(out.pair[j]);
       const float2 bias = T::unpack(biases.pair[j]);
       out.pair[j] = T::pack(blend(logit[i / 2][j][i % 2 * 2] + bias.x, a.x, b.x),
                             blend(logit[i / 2][j][i % 2 * 2 + 1] + bias.y, a.y, b.y));
     }
-    store(p.out, global_row(row), p.width, column, out);
+    store(p.out, global_row(row), p.width, part, out);
   }
 }
 
-template <typename T, int kTiles>
+template <typename T, int kTiles, int kTogether, int kSplit, bool kPaired = false>
 int launch_tiles(const AffettoProblem& p, void* stream) {
   constexpr int rows = kTiles * kTileRows;
-  return launch(on_tensor_cores<T, kTiles>, dim3((p.queries + rows - 1) / rows, p.batch),
+  return launch(on_tensor_cores<T, kTiles, kTogether, kSplit, kPaired>,
+                dim3((p.queries + rows - 1) / rows * kSplit, p.batch),
                 p.width / kHeadWidth * kLanes, rows * (p.width + kPadding) * 2, stream, p);
 }
 
-// Every block reads the whole gate matrix, so blocks are tall once there are rows to fill a GPU.
-#ifndef AFFETTO_TALL_FROM_ROWS
-#define AFFETTO_TALL_FROM_ROWS 6144
-#endif
-
+// Reading the gate's matrix is most of a block's time. So few rows are split over many blocks, and
+// many rows share a block. Each shape was the fastest in its range on an H100.
 template <typename T>
 int launch_16_bit(const AffettoProblem& p, void* stream) {
-  const bool tall = int64_t{p.batch} * p.queries >= AFFETTO_TALL_FROM_ROWS;
-  return tall ? launch_tiles<T, 3>(p, stream) : launch_tiles<T, 1>(p, stream);
+  const int64_t tiles = int64_t{p.batch} * ((p.queries + kTileRows - 1) / kTileRows);
+  const int processors = multiprocessors();
+  if (8 * tiles <= processors) return launch_tiles<T, 1, 1, 8>(p, stream);
+  if (2 * tiles <= processors) return launch_tiles<T, 1, 1, 2>(p, stream);
+  if (tiles <= processors) return launch_tiles<T, 1, 1, 1>(p, stream);
+  if (tiles <= 2 * processors || p.width / kHeadWidth * kLanes > kPairedThreads)
+    return launch_tiles<T, 2, 2, 1>(p, stream);
+  return launch_tiles<T, 2, 1, 1, true>(p, stream);
 }
 
 // ---- fp32, on the ordinary cores, since TF32 would round its inputs to 10 bits ----

@@ -102,6 +102,8 @@ inline float from_lane(float x, int lane) {
 
 inline void* shared_memory() { return block_memory; }
 
+inline int multiprocessors() { return 8; }
+
 template <typename Problem>
 int launch(void (*kernel)(Problem), dim3 grid, int threads, int shared_bytes, void*,
            const Problem& problem) {
