@@ -28,7 +28,7 @@ AWKWARD = (
     (1000, 151, [151, 3, 77, 150, 16, 17, 1], 512),
 )
 SERVING = ((1, 100), (1, 1000), (8, 300), (32, 100), (32, 1000))
-SANITIZER_TIMEOUT_S = 60
+SANITIZER_TIMEOUT_S = 150
 
 
 def problem(

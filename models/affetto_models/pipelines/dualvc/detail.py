@@ -13,7 +13,7 @@ from affetto_models.shared.envelope import log_envelope, smoothing_matrix
 from affetto_models.shared.streaming import Carry, Memory, frame_by_frame
 from affetto_spec.shared.mel import BANDS, FLOOR, band_edges_hz
 
-SHARE = 0.55
+SHARE = 0.5
 # Lower down are the first harmonics and formant, by which a voice is known.
 FADES_IN_HZ = (200.0, 700.0)
 # Formants move by about this power of the pitch's ratio.

@@ -8,10 +8,12 @@ from affetto_models.shared.fastspeech.config import Sizes
 from affetto_spec.shared.mel import BANDS
 
 KNOTS = 18
+DEEPEST_CUT = 0.8
+"""In nepers. Training digs deeper notches to please its critic, and they are heard as artefacts."""
 
 
 class EmotionColour(nn.Module):
-    """Linear in the emotion, so neutral speech is untouched, and too smooth to blur a harmonic."""
+    """It leaves neutral speech untouched, and is too smooth to blur a harmonic."""
 
     curves: Tensor
 
@@ -29,5 +31,7 @@ class EmotionColour(nn.Module):
         """Go from the decoder's last state and its own `envelope`, to `(batch, frames, bands)`."""
         level = envelope.mean(dim=2, keepdim=True)
         sound = self.sound(torch.cat([x, 4 * level], dim=2).detach()).sigmoid()
-        colour: Tensor = self.out(sound * self.emotion(emotion)) @ self.curves
-        return colour
+        knots: Tensor = self.out(sound * self.emotion(emotion))
+        if not self.training:
+            knots = knots.maximum(DEEPEST_CUT * (knots.clamp(max=0) / DEEPEST_CUT).tanh())
+        return knots @ self.curves
