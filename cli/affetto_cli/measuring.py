@@ -54,9 +54,11 @@ def bench(arguments: Namespace) -> None:
     text = SENTENCE if arguments.text is None else arguments.text
     if arguments.url and (arguments.ceiling or arguments.fronts):
         raise InvalidArgumentError("--ceiling and --fronts change a private server; drop --url")
-    sizing = Sizing(usable_cores(), front_instances=arguments.fronts)
+    sizing = Sizing(
+        usable_cores(), front_instances=arguments.fronts, ceiling=bool(arguments.ceiling)
+    )
     models = None if kind == "soak" else [model]
-    with chosen_server(arguments, models, sizing, bool(arguments.ceiling)) as target:
+    with chosen_server(arguments, models, sizing) as target:
         to, pid, meter = target.connection, target.pid, CpuMeter(target.pid, target.run)
         if kind == "speech":
             report = run.run_benchmark(

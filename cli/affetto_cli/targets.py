@@ -90,14 +90,13 @@ def private_server(
     checkpoints: Sequence[Path],
     exported: Path | None = None,
     sizing: "Sizing | None" = None,
-    ceiling: bool = False,
     voices: Path | None = None,
 ) -> Iterator[Target]:
     """With no `sizing` it is as small as the configs have it, and so starts soonest."""
     from affetto_server.launch.launcher import running_server
 
     with scratch_repository(models, checkpoints, exported, voices) as folder:
-        if ceiling:
+        if sizing and sizing.ceiling:
             from affetto_export.ceiling import empty_stages
 
             empty_stages(folder)
@@ -110,7 +109,6 @@ def chosen_server(
     arguments: Namespace,
     models: Sequence[str] | None,
     sizing: "Sizing | None" = None,
-    ceiling: bool = False,
 ) -> AbstractContextManager[Target]:
     if arguments.url is not None:
         if arguments.voice_folder:
@@ -118,9 +116,7 @@ def chosen_server(
         return nullcontext(Target(connection_to(arguments)))
     if arguments.tls or arguments.tls_ca or arguments.token_file:
         raise InvalidArgumentError("--tls, --tls-ca and --token-file are for a server at --url")
-    return private_server(
-        models, arguments.checkpoint, None, sizing, ceiling, arguments.voice_folder
-    )
+    return private_server(models, arguments.checkpoint, None, sizing, arguments.voice_folder)
 
 
 def models_to_start(

@@ -42,6 +42,8 @@ class Sizing:
     cuda_graphs: bool = False
     max_requests: int | None = None
     front_instances: int | None = None
+    ceiling: bool = False
+    """The graphs are empty and stand for a GPU's, so they are called as a GPU's would be."""
 
     def apply(self, repository: Path) -> int:
         """Rewrite the configs, and return the threads that a front instance needs for its calls."""
@@ -88,7 +90,7 @@ class Sizing:
         if "max_long_calls" in parameters:
             share = math.ceil(cores / config.instance_group[0].count)
             parameters["max_long_calls"].string_value = str(share)
-        if gpu and "window_frames" in parameters:
+        if (gpu or self.ceiling) and "window_frames" in parameters:
             # A GPU makes a sentence in about the time of its opening.
             parameters["window_frames"].string_value = str(WINDOW_BUCKETS[-1])
 

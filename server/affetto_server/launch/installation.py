@@ -36,6 +36,10 @@ def _environment() -> dict[str, str]:
             # Python steps multiply only small matrices, and every thread has buffers and a heap.
             "OPENBLAS_NUM_THREADS": "1",
             "MALLOC_ARENA_MAX": "2",
+            # Left to itself, glibc hands each request's buffers back, and faults them in again.
+            "MALLOC_TOP_PAD_": "2000000",
+            "MALLOC_MMAP_THRESHOLD_": "4000000",
+            "MALLOC_TRIM_THRESHOLD_": "8000000",
         }
     )
 

@@ -23,6 +23,8 @@ from affetto_spec.shared.mel import HOP_SAMPLES, SAMPLE_RATE
 
 SWEEP_EVERY_S = 0.25
 MAX_WAITING_CHUNKS = 4096
+ASK_AFTER_S = 0.02
+"""To ask Triton about cancellation is a round trip, which only a chunk that has queued is worth."""
 
 
 @dataclass
@@ -128,12 +130,12 @@ class LiveFront(Front):
 
     def _convert(self, session: Session, exchange: Exchange, pcm: Samples) -> None:
         last, record = exchange.sequence.end, session.record
-        record.queued_s += exchange.record.elapsed_s
+        record.queued_s += (waited_s := exchange.record.elapsed_s)
         try:
             try:
                 if session.failure:
                     raise session.failure
-                if exchange.sender.is_cancelled():
+                if waited_s > ASK_AFTER_S and exchange.sender.is_cancelled():
                     raise CancelledError("the stream was cancelled")
                 session.delivery.add(Chunk(session.stream.push(pcm, last), last))
                 record.input_bytes += pcm.nbytes
