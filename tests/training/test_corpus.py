@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from affetto_client import InvalidArgumentError
-from affetto_training.corpus.alignment import viterbi
-from affetto_training.corpus.layouts import list_corpus
+from affetto_training.corpus.alignment import align, viterbi
+from affetto_training.corpus.features import Clip
+from affetto_training.corpus.layouts import Recording, list_corpus
+from affetto_training.corpus.phonemes import ID
 from affetto_training.prompts import read_prompts
 
 
@@ -87,3 +89,19 @@ def test_viterbi_skips_only_optional_states(frames, counts):
     states = np.array(list("-a-b-c-"))
     scores = (np.array(list(frames))[:, None] == states).astype(np.float32)
     assert viterbi(scores, states == "-").tolist() == counts
+
+
+def test_the_aligner_finds_made_up_sounds_and_squeezes_none(tmp_path, monkeypatch):
+    monkeypatch.setenv("AFFETTO_CACHE", str(tmp_path))
+    (path := tmp_path / "clip").touch()
+    random, sounds = np.random.default_rng(0), [ID[symbol] for symbol in "aeioumnstk"]
+    spectra, clips, transcripts, lengths = random.normal(size=(256, 80)), [], [], []
+    for _ in range(120):
+        transcripts.append(ids := np.array([ID["^"], *random.permutation(sounds), ID["$"]]))
+        lengths.append(counts := random.integers(3, 10, len(ids)))
+        frames = np.where(np.isin(ids, sounds), ids, 0).repeat(counts)
+        mel = np.float16(spectra[frames] + random.normal(size=(len(frames), 80)))
+        clips.append(Clip(Recording(path, "one", ""), None, mel, None, frames > 0))
+    found = np.array(align(clips, transcripts))
+    assert found[:, 1:-1].min() >= 2
+    assert np.abs(found.cumsum(axis=1) - np.cumsum(lengths, axis=1)).mean() < 0.7
