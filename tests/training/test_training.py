@@ -250,6 +250,19 @@ def test_muon_takes_the_steps_of_pytorchs(shape):
     assert (layer.weight - twin).norm() < 0.03 * (twin - start).norm()
 
 
+def test_muon_keeps_each_matrixs_momentum_while_another_of_its_shape_rests():
+    torch.manual_seed(0)
+    resting, beside, alone = (torch.nn.Linear(8, 8) for _ in range(3))
+    alone.load_state_dict(beside.state_dict())
+    optimisers = muon(torch.nn.Sequential(resting, beside), 0.1)[0], muon(alone, 0.1)[0]
+    for step in range(4):
+        resting.weight.grad = None if step % 2 else torch.randn(8, 8)
+        beside.weight.grad = alone.weight.grad = torch.randn(8, 8)
+        for optimiser in optimisers:
+            optimiser.step()
+    torch.testing.assert_close(beside.weight, alone.weight, atol=2e-3, rtol=0)
+
+
 def test_an_interrupted_run_resumes_and_another_is_refused(tmp_path):
     def fit(stop_at=None):
         trainer, layer, calls = Trainer(tmp_path, Budget(1, steps=5)), torch.nn.Linear(1, 1), []

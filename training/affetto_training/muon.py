@@ -38,13 +38,16 @@ class Muon(Optimizer):
             alike[matrix.shape].append(matrix)
         # Matrices of one shape go together, since on a GPU each call costs more than its sums.
         for shape, matrices in alike.items():
-            state, gradients = self.state[matrices[0]], torch.stack([m.grad for m in matrices])
-            mean = state.setdefault("momentum_buffer", torch.zeros_like(gradients))
-            ahead = gradients.lerp_(mean.lerp_(gradients, 1 - MOMENTUM), MOMENTUM)
-            steps = _orthogonal(ahead.flatten(2))
+            steps = _orthogonal(torch.stack([self._ahead(m) for m in matrices]).flatten(2))
             size = group["lr"] * ADAMW_RMS * math.sqrt(max(steps.shape[1:]))
             for matrix, step in zip(matrices, steps.reshape(-1, *shape), strict=True):
                 matrix.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(step, alpha=size)
+
+    def _ahead(self, matrix: Any) -> Tensor:
+        """Update the matrix's momentum, and return its Nesterov gradient."""
+        mean = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+        ahead: Tensor = matrix.grad.lerp(mean.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
+        return ahead
 
 
 def _orthogonal(x: Tensor) -> Tensor:
