@@ -299,7 +299,7 @@ def parser() -> argparse.ArgumentParser:
     budget.add_argument("--steps", type=_count, help="an exact number for each phase")
     sub.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda if there is one")
     sub.add_argument(
-        "--scale", type=_count, default=1, metavar="N", help="batches N times as large, for a GPU"
+        "--scale", type=_count, metavar="N", help="batches N times as large, for a GPU"
     )
     sub.add_argument("--seed", type=int, default=0)
     sub.add_argument("--voice", help="the teacher: a Piper voice's hub name or .onnx file")

@@ -50,7 +50,7 @@ def train(arguments: Namespace) -> None:
     job = Job(arguments.corpus, checkpoint, **{name: vars(arguments)[name] for name in OPTIONS})
     device = arguments.device or ("cuda" if torch.cuda.is_available() else "cpu")
     budget = Budget(arguments.minutes, arguments.steps)
-    recipe.train(job, Trainer(run, budget, device, arguments.seed, arguments.scale))
+    recipe.train(job, Trainer(run, budget, device, arguments.seed, job.scale or 1))
     print(checkpoint)
     return None
 

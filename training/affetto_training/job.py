@@ -17,6 +17,7 @@ class Job:
     corpora: Sequence[Path]
     checkpoint: Path
     size: Size | None = None
+    scale: int | None = None
     init: Path | None = None
     acoustic: Path | None = None
     encoder: Path | None = None

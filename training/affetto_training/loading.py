@@ -1,7 +1,7 @@
 """Batches are drawn on the CPU. For a GPU, other processes draw them ahead, so it never waits."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader, IterableDataset
 B = TypeVar("B", bound=tuple[Any, ...])
 
 
-class _Endless(IterableDataset[B], Generic[B]):
+class _Endless(IterableDataset[B]):
     def __init__(self, draw: Callable[[], B]) -> None:
         self._draw = draw
 
@@ -19,7 +19,7 @@ class _Endless(IterableDataset[B], Generic[B]):
             yield self._draw()
 
 
-def moved(batch: B, device: torch.device) -> B:
+def _moved(batch: B, device: torch.device) -> B:
     """Return a named tuple with its tensors on `device`."""
     return type(batch)(
         *(x.to(device, non_blocking=True) if isinstance(x, Tensor) else x for x in batch)
@@ -38,4 +38,4 @@ def feed(draw: Callable[[], B], device: torch.device, loaders: int) -> Iterator[
             multiprocessing_context="fork",
         )
     for batch in batches:
-        yield moved(batch, device)
+        yield _moved(batch, device)

@@ -76,10 +76,6 @@ class Trainer:
         """bf16 where the hardware has it: about three times as fast, on a CPU too."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._fast_bf16)
 
-    def refuse_scale(self) -> None:
-        if self.scale > 1:
-            raise InvalidArgumentError("this recipe cannot honour --scale")
-
     def feed(self, draw: Callable[[int], loading.B], rows: int) -> Iterator[loading.B]:
         """Return endless batches on the device, each of `rows` times the scale."""
         return loading.feed(partial(draw, rows * self.scale), self.device, self.loaders)

@@ -45,9 +45,6 @@ class Converters:
     def to_emotion(self, source: bytes, reference: bytes, seed: int) -> Audio:
         return _run(self._emotion, SOURCE=source, REFERENCE=reference, SEED=seed)
 
-    def to_voice(self, source: bytes, voice: str) -> Audio:
-        return _run(self._voice, SOURCE=source, VOICE=voice.encode())
-
     def to_voice_live(self, source: Audio, voice: str) -> Audio:
         stream = self._voice.open_stream({"VOICE": np.array([voice.encode()], object)})
         return Audio(stream.push(source.samples, last=True), SAMPLE_RATE)

@@ -31,7 +31,6 @@ SPREAD_SENTENCES = 200
 
 def train(job: Job, trainer: Trainer) -> None:
     job.take("voice", "speaker")
-    trainer.refuse_scale()
     prompts = [prompt for corpus in job.corpora for prompt in read_prompts(corpus)]
     voice = find_voice(job.voice or DEFAULT_VOICE, job.speaker or 0)
     corpus = list(map(sha256_of, job.corpora))

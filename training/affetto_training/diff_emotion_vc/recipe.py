@@ -79,7 +79,6 @@ def _config(job: Job, corpus: Corpus) -> DiffEmotionConfig:
 
 def train(job: Job, trainer: Trainer) -> None:
     job.take("size", "init", "hub", "layers", "no_orthogonality", "references")
-    trainer.refuse_scale()
     recordings = job.recordings()
     whole = dataclasses.replace(prepare(recordings), directions=DIFF_EMOTION_VC)
     if not whole.actors:

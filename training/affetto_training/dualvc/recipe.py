@@ -150,7 +150,7 @@ def _fit_recogniser(trainer: Trainer, model: DualVc, head: nn.Module, batches: B
 
 def train(job: Job, trainer: Trainer) -> None:
     """With `--init`, the pitch tracker and recogniser, which know no voice, stay as they are."""
-    job.take("size", "init")
+    job.take("size", "scale", "init")
     recordings = job.recordings()
     corpus = prepare(recordings)
     model = _model(job, corpus).to(trainer.device)

@@ -45,7 +45,7 @@ losses.
 def start(
     job: Job, trainer: Trainer, directions: Directions, *options: str
 ) -> tuple[Corpus, BackboneConfig]:
-    job.take("size", "init", *options)
+    job.take("size", "scale", "init", *options)
     recordings = job.recordings()
     sizes = _source(job.init)[0].sizes if job.init else SIZES[job.size or "compact"]
     sizes = sizes.model_copy(update={"colour_width": sizes.colour_width or COLOUR_WIDTH})

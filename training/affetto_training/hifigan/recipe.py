@@ -110,7 +110,7 @@ def _fit(trainer: Trainer, model: Vocoder, data: Excerpts, share: float, adversa
 
 def train(job: Job, trainer: Trainer) -> None:
     """With `job.acoustic`, the vocoder learns that model's mels, in the adversarial phase alone."""
-    job.take("size", "init", "acoustic")
+    job.take("size", "scale", "init", "acoustic")
     recordings = job.recordings()
     model = Vocoder.load(job.init) if job.init else Vocoder(SIZES[job.size or "compact"])
     model = model.at_rate(SIZES["compact"].sample_rate) if model.head else model
