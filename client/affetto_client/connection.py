@@ -4,6 +4,7 @@ import atexit
 import random
 import time
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,15 @@ _open_channels: "weakref.WeakSet[Any]" = weakref.WeakSet()
 def close_at_exit(channel: Any) -> None:
     """Python freezes gRPC's threads as it exits, and one may hold a lock that a call then needs."""
     _open_channels.add(channel)
+
+
+def release_at_exit(call: Any, owner: object) -> tuple[Any, Callable[[], object]]:
+    """Return a proxy to use in place of `call`, and a function that cancels and releases it.
+
+    A call's destructor takes that same lock, so it must run before the threads are frozen. It also
+    runs when `owner` is collected.
+    """
+    return weakref.proxy(call), weakref.finalize(owner, call.cancel)
 
 
 @atexit.register

@@ -15,6 +15,7 @@ from tritonclient.grpc import service_pb2_grpc
 
 from affetto_client import messages
 from affetto_client.audio import Audio
+from affetto_client.connection import release_at_exit
 from affetto_client.resampling import Resampler
 from affetto_spec.errors import (
     AffettoError,
@@ -93,7 +94,8 @@ class LiveConversion(_Sequence):
         self._channel = channel  # It must outlive its client, to be closed at exit.
         stub = service_pb2_grpc.GRPCInferenceServiceStub(channel)
         self._outbox: queue.SimpleQueue[messages.Message] = queue.SimpleQueue()
-        self._call = stub.ModelStreamInfer(iter(self._outbox.get, None), metadata=headers)
+        call = stub.ModelStreamInfer(iter(self._outbox.get, None), metadata=headers)
+        self._call, _ = release_at_exit(call, self)
 
     def send(self, samples: ArrayLike) -> Audio:
         """Return the converted audio that these samples complete, which may be none yet."""

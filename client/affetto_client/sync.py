@@ -19,6 +19,7 @@ from affetto_client.connection import (
     close_at_exit,
     headers,
     open_channel,
+    release_at_exit,
 )
 from affetto_client.incremental import FLUSH, Fragment, Incremental
 from affetto_client.live import LiveConversion
@@ -92,9 +93,10 @@ class Client:
             call = self._stub.ModelStreamInfer(
                 iter(outbox.get, None), timeout=left_s, metadata=self._headers
             )
+            call, release = release_at_exit(call, outbox)
             try:
                 with messages.typed_errors(self.url):
-                    for message in call:
+                    while (message := next(call, None)) is not None:
                         audio, last = messages.read_chunk(message)
                         attempts.retries = 0  # Another try would say the start again.
                         yield audio
@@ -107,7 +109,7 @@ class Client:
                 time.sleep(attempts.backoff_s(error))
             finally:
                 outbox.put_nowait(None)
-                call.cancel()
+                release()
 
     def convert(
         self,

@@ -165,3 +165,23 @@ def test_a_program_that_never_closes_its_client_exits(server):
     )
     for _ in range(6):
         subprocess.run([sys.executable, "-c", code], check=True, timeout=30)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "stream = client.live(); stream.send([0.0] * 2560); stream.close()",
+        "stream = client.stream('Yes. No. Go. ' * 20, model='emoq_tts'); next(stream)",
+    ],
+    ids=["live", "unfinished speech"],
+)
+def test_a_program_exits_while_grpcs_thread_holds_its_calls_lock(server, use):
+    stall = (
+        "handle = grpc._handle_event; grpc._handle_event = lambda *a: (handle(*a), sleep(0.1))[0]"
+    )
+    code = (
+        "from time import sleep; from grpc import _channel; from affetto_client import Client; "
+        f"exec({stall!r}, dict(grpc=_channel, sleep=sleep)); client = Client({server.url!r}); {use}"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=15)
+    assert (done.returncode, done.stderr) == (0, b"")
