@@ -15,12 +15,19 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import sha256_of
 from affetto_spec.pipelines import PIPELINES, embedded_in
 
+NOT_TRACED = {
+    *("builder", "ceiling", "compiler", "configs", "engine_check", "engines", "errors", "files"),
+    *("fused", "metrics", "privacy", "repository", "sizing", "tables", "wire"),
+}
+
 
 def cache_key(*checkpoints: Path) -> str:
     """The exporter's version is the hash of its source, which nobody can forget to raise."""
     packages = affetto_export, affetto_kernels, affetto_models, affetto_spec
     sources = (path for p in packages for path in sorted(Path(p.__path__[0]).rglob("*.py")))
-    digests = "".join(map(sha256_of, [*checkpoints, *sources]))
+    skipped = NOT_TRACED | set(PIPELINES) - {read_header(path).model for path in checkpoints}
+    traced = (path for path in sources if not skipped & {path.stem, path.parent.name})
+    digests = "".join(map(sha256_of, [*checkpoints, *traced]))
     return hashlib.sha256(digests.encode()).hexdigest()[:20]
 
 
