@@ -10,21 +10,11 @@ from rapidfuzz.distance import Levenshtein
 
 from affetto_frontend.text import pronunciation
 from affetto_frontend.text.document import Phrase, Segment, Spoken
-from affetto_frontend.text.symbols import (
-    BLANK,
-    END,
-    MARKS,
-    PRIMARY,
-    RISE,
-    SECONDARY,
-    START,
-    Alphabet,
-)
+from affetto_frontend.text.languages import language_of
+from affetto_frontend.text.symbols import BLANK, END, MARKS, RISE, START, Alphabet
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import CLAUSE_PAUSE_S, MAX_TEXT_PHONEMES, SENTENCE_PAUSE_S
 
-# This is what, where, when, why, who, how or which, perhaps after a conjunction.
-ASKS_WHAT = re.compile("((ænd|bʌt|soʊ|ðɛn|naʊ) )?(wʌt|wɛɹ|wɛn|waɪ|huː|haʊ|wɪtʃ)[szdml]?[ ,?]")
 SENTENCE_END = re.compile(r"[.!?][\"')\]]*$")
 CHARACTERS_PER_PHONEME = 1.3
 """A run of words with no punctuation is cut before espeak-ng sees it, if it is surely too long."""
@@ -69,6 +59,8 @@ class Phonemizer:
                 clauses.append(clause)
                 if (phonemes := phonemes + len(clause.phonemes)) > MAX_TEXT_PHONEMES:
                     raise too_many_phonemes()
+            if RISE in self._ids:
+                clauses = list(self._with_rises(clauses, phrase.spoken))
             own = list(self._pack(clauses, phrase.spoken[0])) if clauses else []
             segments += self._locate(own, phrase.spoken) if locate and own else own
             if segments and (phrase.pause_s is not None or phrase is phrases[-1]):
@@ -97,8 +89,14 @@ class Phonemizer:
         for at in range(0, len(clause.phonemes), self._room):
             yield _Clause(clause.phonemes[at : at + self._room], False)
 
+    def _with_rises(self, clauses: Sequence[_Clause], words: Sequence[Spoken]) -> Iterator[_Clause]:
+        rises = language_of(self._alphabet.language).rises(" ".join(word.text for word in words))
+        for clause in clauses:
+            if clause.phonemes.endswith("?") and next(rises, True):
+                clause = clause._replace(phonemes=clause.phonemes[:-1] + RISE)
+            yield clause
+
     def _pack(self, clauses: Sequence[_Clause], word: Spoken) -> Iterator[Segment]:
-        clauses = list(_with_rises(clauses)) if RISE in self._ids else clauses
         packed = list(clauses[:1])
         for clause in clauses[1:]:
             joined = f"{packed[-1].phonemes} {clause.phonemes}"
@@ -137,17 +135,6 @@ class Phonemizer:
         known = [START, *(phoneme for phoneme in phonemes if phoneme in self._ids)]
         spaced = [i for phoneme in known for i in (*self._ids[phoneme], *self._ids[BLANK])]
         return [*spaced, *self._ids[END]]
-
-
-def _with_rises(clauses: Sequence[_Clause]) -> Iterator[_Clause]:
-    """A question's last clause decides its tune, unless that is only a name or a tag."""
-    before = ""
-    for clause in clauses:
-        own = clause.phonemes.replace(PRIMARY, "").replace(SECONDARY, "").lstrip()
-        asks_what = ASKS_WHAT.match(own) or (own.count(" ") < 2 and ASKS_WHAT.match(before))
-        rises = own.endswith("?") and not asks_what
-        yield clause._replace(phonemes=clause.phonemes[:-1] + RISE) if rises else clause
-        before = "" if clause.ends_sentence else own
 
 
 def _best_cut(words: Sequence[Spoken]) -> int:
