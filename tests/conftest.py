@@ -1,10 +1,9 @@
 import os
 
-import numpy as np
 import pytest
 from helpers import serving, wav_bytes
 
-from affetto_client import Audio, Client
+from affetto_client import Client
 from affetto_spec.privacy import NO_TELEMETRY
 
 
@@ -23,20 +22,9 @@ def client(server):
 
 @pytest.fixture(scope="session")
 def judges():
-    from affetto_training.evaluation.judges import Judges, at_16k
+    from affetto_training.evaluation.judges import Judges
 
-    class Quick(Judges):
-        def wer_percent(self, texts, clips):
-            """Whisper takes as long over one short clip as over 30 s, so clips share its window."""
-            said, waves = [""], [np.zeros(0, np.float32)]
-            for text, wave in zip(texts, map(at_16k, clips), strict=True):
-                if said[-1] and (len(waves[-1]) + len(wave) > 20 * 16000 or text in said[-1]):
-                    said.append(""), waves.append(wave[:0])  # It would skip a repeated sentence.
-                said[-1] += f" {text}"
-                waves[-1] = np.concatenate([waves[-1], np.pad(wave, (0, 6000))])
-            return super().wer_percent(said, [Audio(wave, 16000) for wave in waves])
-
-    return Quick()
+    return Judges()
 
 
 @pytest.fixture(scope="session")

@@ -328,6 +328,16 @@ def parser() -> argparse.ArgumentParser:
         help="recordings with a test split; most models need it",
     )
     sub.add_argument(
+        "--panel",
+        type=Path,
+        action="append",
+        metavar="CORPUS",
+        help="actors whom no model trained on, such as RAVDESS (default: the first --corpus's)",
+    )
+    sub.add_argument(
+        "--dev", action="store_true", help="use the development sentences, words and actors"
+    )
+    sub.add_argument(
         "--voices", type=lambda text: text.split(","), metavar="A,B", help="default: all"
     )
     sub.add_argument("--samples", type=Path, metavar="FOLDER", help="write a page to listen on")

@@ -113,24 +113,25 @@ def evaluate(arguments: Namespace) -> None:
     from affetto_training.evaluation.judges import Judges
     from affetto_training.evaluation.plans import Subject, plan_for
     from affetto_training.evaluation.speech import score_speech
-    from affetto_training.prompts import HELD_OUT, read_prompts
+    from affetto_training.prompts import DEVELOPMENT, HELD_OUT, read_prompts
 
-    options = "corpus", "voices", "figure", "sentences", "samples", "piper", "kokoro"
-    given = {name for name in options if vars(arguments)[name]}
+    options = "corpus", "panel", "dev", "voices", "figure", "sentences", "samples"
+    given = {name for name in (*options, "piper", "kokoro") if vars(arguments)[name]}
     if arguments.clones:
         return _evaluate_clones(arguments, given)
     plan, peers = plan_for(arguments.model, given), _prepare(arguments)
     _check_outputs(arguments.figure)
     if arguments.samples:
         arguments.samples.mkdir(parents=True, exist_ok=True)
-    sentences, judges = read_prompts(arguments.sentences or HELD_OUT), Judges()
+    split, usual = ("dev", DEVELOPMENT) if arguments.dev else ("test", HELD_OUT)
+    sentences, judges = read_prompts(arguments.sentences or usual), Judges()
     # The vocoder is no pipeline, and is scored inside one that uses it.
     users = (name for name, p in PIPELINES.items() if arguments.model in (name, *p.shared))
     with chosen_server(arguments, [next(users)]) as target:
         if arguments.samples:
             _write_samples(arguments, target.connection, sentences[0], peers)
         subject = arguments.model, sentences, arguments.corpus, arguments.voices, arguments.figure
-        report = plan(Subject(target.connection, *subject), judges)
+        report = plan(Subject(target.connection, *subject, arguments.panel, split), judges)
     for peer in peers:
         report["rows"][peer.name] = score_speech(
             peer.speak, sentences, judges, peer.name == "piper"

@@ -172,4 +172,4 @@ def test_evaluate_scores_the_server(server, tmp_path):
     rows = json.loads((tmp_path / "out.json").read_text())["rows"]
     assert set(rows) == {"dets", "piper"}
     assert rows["dets"]["wer_percent"] <= 25
-    assert 2.5 < rows["dets"]["dnsmos_p808"] < 5
+    assert 3.5 < rows["dets"]["distill_mos"] < 5

@@ -19,7 +19,7 @@ def test_whisper_hears_the_words(client, judges, model):
     texts = SENTENCES[:8]
     clips = [client.synthesize(text, model=model, seed=0) for text in texts]
     assert judges.wer_percent(texts, clips) < 20
-    assert judges.mos(clips[:3]) > 3
+    assert judges.distill_mos(clips[:3]) > 3.5
 
 
 def test_whisper_hears_single_words(client, judges, model):

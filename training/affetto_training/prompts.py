@@ -7,6 +7,8 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import read_text
 
 HELD_OUT = Path(__file__).parent / "held_out.txt"
+DEVELOPMENT = Path(__file__).parent / "development.txt"
+"""Settings are chosen on these sentences, and figures are reported on HELD_OUT."""
 
 
 def read_prompts(path: Path) -> list[str]:

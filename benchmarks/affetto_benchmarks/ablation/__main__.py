@@ -11,41 +11,37 @@ from affetto_benchmarks.ablation.local import Converters
 from affetto_frontend.isolation import Workers
 from affetto_training.corpus.layouts import list_corpus
 from affetto_training.evaluation import conversion, emotion_conversion
-from affetto_training.evaluation.emotion_judge import (
-    EMOTIONS,
-    EmotionJudge,
-    accuracy,
-    acted,
-    load,
-    references_in,
-)
+from affetto_training.evaluation.actors import EMOTIONS, load
 from affetto_training.evaluation.judges import Judges
+from affetto_training.evaluation.panel import Panel, named_percent
 from affetto_training.evaluation.similarity import Speakers
 
 Rows = Iterator[tuple[str, dict[str, float]]]
 
 
-def emotion_rows(converters: Converters, corpus: Path, judges: Judges) -> Rows:
+def emotion_rows(converters: Converters, corpus: Path, judges: Judges, panel: Panel) -> Rows:
     """Every source takes every emotion. Whisper, which is slow, hears each source in one."""
-    test = list_corpus(corpus, "test")
     sources = conversion.unseen_readers(
         corpus, emotion_conversion.SOURCES, emotion_conversion.MAX_SECONDS
     )
-    judge = EmotionJudge(judges, [r for r in acted(list_corpus(corpus)) if r.language == "en"])
-    references = [r for emotion in EMOTIONS for r in references_in(test, emotion, len(sources))]
-    count, intended = len(sources), [reference.emotion for reference in references]
-    sources *= len(EMOTIONS)
-    heard = [n + count * (n % len(EMOTIONS)) for n in range(count)]
+    speakers, texts = [source.speaker for source in sources], [source.text for source in sources]
     for name, switch in switches.EMOTION.items():
         with switch:
-            clips = [
-                converters.to_emotion(source.path.read_bytes(), reference.path.read_bytes(), n)
-                for n, (source, reference) in enumerate(zip(sources, references, strict=True))
-            ]
-        verdicts = judge.classify(clips, [source.speaker for source in sources], intended)
-        wer = judges.wer_percent([sources[n].text for n in heard], [clips[n] for n in heard])
-        scores = {"wer_percent": wer, "distill_mos": judges.distill_mos(clips)}
-        yield name, scores | accuracy(verdicts, intended)
+            takes = {
+                emotion: [
+                    converters.to_emotion(sources[n].path.read_bytes(), r.path.read_bytes(), n)
+                    for n, r in enumerate(panel.references(emotion, len(sources), "test"))
+                ]
+                for emotion in EMOTIONS
+            }
+        heard = [takes[EMOTIONS[n % len(EMOTIONS)]][n] for n in range(len(sources))]
+        verdicts = panel.name(takes, speakers, texts)
+        scores = {
+            "wer_percent": judges.wer_percent(texts, heard),
+            "distill_mos": judges.distill_mos([clip for own in takes.values() for clip in own]),
+            "named_percent": named_percent({e: verdicts[e] for e in EMOTIONS[1:]}),
+        }
+        yield name, scores
 
 
 def voice_rows(converters: Converters, corpora: Sequence[Path], judges: Judges) -> Rows:
@@ -70,13 +66,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=("diff_emotion_vc", "dualvc"))
     parser.add_argument("--corpus", type=Path, action="append", required=True)
+    parser.add_argument("--panel", type=Path, action="append", metavar="CORPUS")
     arguments = parser.parse_args()
+    actors = arguments.panel or arguments.corpus[:1]
     with closing(Workers()) as workers:
         converters, judges = Converters(workers), Judges()
         rows = (
             voice_rows(converters, arguments.corpus, judges)
             if arguments.model == "dualvc"
-            else emotion_rows(converters, arguments.corpus[0], judges)
+            else emotion_rows(converters, arguments.corpus[0], judges, Panel(judges, actors))
         )
         for name, scores in rows:
             print(json.dumps({"without": name, **scores}), flush=True)

@@ -12,8 +12,8 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_training.cloning.recipe import clone
 from affetto_training.cloning.samples import read_samples
 from affetto_training.corpus.layouts import Recording
+from affetto_training.evaluation.actors import load
 from affetto_training.evaluation.conversion import unseen_readers
-from affetto_training.evaluation.emotion_judge import load
 from affetto_training.evaluation.judges import Judges
 from affetto_training.evaluation.similarity import Speakers
 

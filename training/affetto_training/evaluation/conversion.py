@@ -10,7 +10,7 @@ from typing import Any
 from affetto_client import Audio, Client
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.layouts import Recording, list_corpus
-from affetto_training.evaluation.emotion_judge import acted, load
+from affetto_training.evaluation.actors import acted, load
 from affetto_training.evaluation.expressive import served
 from affetto_training.evaluation.judges import Judges
 from affetto_training.evaluation.similarity import Speakers

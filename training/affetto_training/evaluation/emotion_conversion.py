@@ -7,20 +7,24 @@ from typing import Any
 from affetto_client import Audio, Client
 from affetto_training.corpus.layouts import NEUTRAL, list_corpus
 from affetto_training.evaluation import intonation, prosody
+from affetto_training.evaluation.actors import EMOTIONS, load
 from affetto_training.evaluation.conversion import unseen_readers
-from affetto_training.evaluation.emotion_judge import EMOTIONS, judge_takes, load, references_in
 from affetto_training.evaluation.judges import Judges
+from affetto_training.evaluation.panel import Panel
 from affetto_training.evaluation.similarity import Speakers
 
 log = logging.getLogger(__name__)
 
-MODEL, SOURCES, MAX_SECONDS, NUANCE_TAKES = "diff_emotion_vc", 28, 8.0, 2
+MODEL, SOURCES, MAX_SECONDS, NUANCE_TAKES = "diff_emotion_vc", 28, 8.0, 1
 
 
-def score_emotion_conversion(client: Client, corpus: Path, judges: Judges) -> dict[str, Any]:
-    """Every source is converted into each of the judge's emotions."""
+def score_emotion_conversion(
+    client: Client, corpus: Path, judges: Judges, panel: Panel
+) -> dict[str, Any]:
+    """Every source is converted into each of the panel's emotions."""
     test = list_corpus(corpus, "test")
-    sources, speakers = unseen_readers(corpus, SOURCES, MAX_SECONDS), Speakers(test)
+    actors = panel.recordings("test")
+    sources, speakers = unseen_readers(corpus, SOURCES, MAX_SECONDS), Speakers([*test, *actors])
     texts, owners = [s.text for s in sources], [s.speaker for s in sources]
 
     def row(clips: list[Audio], **names: list[str]) -> dict[str, float]:
@@ -34,7 +38,7 @@ def score_emotion_conversion(client: Client, corpus: Path, judges: Judges) -> di
     rows, takes = {"sources": row(originals, source=owners)}, {}
     for emotion in EMOTIONS:
         log.info("Scoring %s", emotion)
-        references = references_in(test, emotion, len(sources))
+        references = panel.references(emotion, len(sources), "test")
         takes[emotion] = [
             client.convert(s.path.read_bytes(), model=MODEL, reference=r.path.read_bytes(), seed=i)
             for i, (s, r) in enumerate(zip(sources, references, strict=True))
@@ -48,5 +52,5 @@ def score_emotion_conversion(client: Client, corpus: Path, judges: Judges) -> di
         source = sources[number % len(sources)].path.read_bytes()
         return client.convert(source, model=MODEL, reference=reference, seed=number)
 
-    report = {"rows": rows, "strong_over_mild": intonation.nuance(recast, test, NUANCE_TAKES)}
-    return report | judge_takes(judges, corpus, takes, owners, rows, originals)
+    report = {"rows": rows, "strong_over_mild": intonation.nuance(recast, actors, NUANCE_TAKES)}
+    return report | panel.report(takes, owners, texts, rows)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,15 @@ from affetto_spec.capabilities import ModelEntry
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.layouts import NEUTRAL, list_corpus
 from affetto_training.evaluation import intonation, prosody
-from affetto_training.evaluation.emotion_judge import EMOTIONS, judge_takes, references_in
+from affetto_training.evaluation.actors import EMOTIONS, load
+from affetto_training.evaluation.clarity import clarity
 from affetto_training.evaluation.judges import Judges
+from affetto_training.evaluation.panel import Panel
 from affetto_training.evaluation.similarity import Speakers
 
 log = logging.getLogger(__name__)
 
-SWEEP_SENTENCES, NUANCE_TAKES = 9, 3
+SWEEP_SENTENCES, NUANCE_TAKES = 9, 2
 
 
 def served(client: Client, model: str) -> ModelEntry:
@@ -35,10 +38,7 @@ def _share_above_8_khz_db(clips: Sequence[Audio]) -> float:
 
 
 class ExpressiveEvaluation:
-    """Sentences take the voices in turn. Recordings of the test splits are the yardsticks.
-
-    The first corpus has the actors, from whom the emotion judge learns.
-    """
+    """Sentences take the voices in turn. Recordings of the test splits are the yardsticks."""
 
     def __init__(
         self,
@@ -50,38 +50,43 @@ class ExpressiveEvaluation:
         judges: Judges,
     ) -> None:
         self._client, self._model, self._sentences, self._judges = client, model, sentences, judges
-        self._corpus = corpora[0]
-        self._test = [recording for corpus in corpora for recording in list_corpus(corpus, "test")]
+        test = [recording for corpus in corpora for recording in list_corpus(corpus, "test")]
         entry = served(client, model)
         self._emotions, self._cast = entry["emotions"], voices or entry["voices"]
         self._voices = [self._cast[i % len(self._cast)] for i in range(len(sentences))]
-        self._speakers = Speakers(self._test)
+        self._speakers = Speakers(test)
         for voice in self._voices:
             self._speakers.centroid(voice)  # Fails now, not after minutes, if it has no recordings.
 
-    def report(self, by_reference: bool, figure: Path | None) -> dict[str, Any]:
-        """With `by_reference`, each emotion comes from recordings of unseen speakers."""
+    def report(
+        self, by_reference: bool, actors: Sequence[Path], split: str, figure: Path | None
+    ) -> dict[str, Any]:
+        """The panel is fitted on the corpora of `actors`. With `by_reference`, each emotion comes
+        from their recordings in `split`.
+        """
+        panel = Panel(self._judges, actors) if set(EMOTIONS) <= set(self._emotions) else None
         clips: dict[str, list[Audio]] = {}
         rows: dict[str, dict[str, float]] = {}
+        count = len(self._sentences)
         for emotion in self._emotions:
             log.info("Scoring %s", emotion)
-            references = (
-                references_in(self._test, emotion, len(self._sentences)) if by_reference else []
-            )
+            references = panel.references(emotion, count, split) if panel and by_reference else []
             options = [{"reference": r.path.read_bytes()} for r in references]
-            clips[emotion] = self._speak(options or [{"emotion": emotion}] * len(self._sentences))
+            clips[emotion] = self._speak(options or [{"emotion": emotion}] * count)
             heard = [self._speakers.embed(clip) for clip in clips[emotion]]
-            owners = {"voice": self._voices, "reference": [r.speaker for r in references]}
             rows[emotion] = {
                 **self._judges.scores(self._sentences, clips[emotion]),
                 "peak": max(float(np.abs(clip.samples).max()) for clip in clips[emotion]),
                 **prosody.against(clips[emotion], clips[NEUTRAL])._asdict(),
-            } | {
-                f"like_{kind}": self._speakers.likeness(heard, names)
-                for kind, names in owners.items()
-                if names
+                "voiced_percent": 100 * prosody.voiced_share(clips[emotion]),
+                "like_voice": self._speakers.likeness(heard, self._voices),
             }
-        questions = [self._say(n, text) for n, text in enumerate(intonation.QUESTIONS * 2)]
+            if references:
+                rows[emotion]["like_reference"] = fmean(
+                    float(embedding @ self._speakers.embed(load(reference)))
+                    for embedding, reference in zip(heard, references, strict=True)
+                )
+        questions = [self._say(n, text) for n, text in enumerate(intonation.QUESTIONS)]
         report: dict[str, Any] = {
             "rows": rows,
             "distill_mos_by_voice": {
@@ -91,15 +96,20 @@ class ExpressiveEvaluation:
             "above_8_khz_db": _share_above_8_khz_db(clips[NEUTRAL]),
             "endings": intonation.endings(questions, self._statements(clips[NEUTRAL])),
         }
-        if by_reference:
+        report |= clarity(
+            lambda n, text, speed: self._say(n, text, speed=speed),
+            self._sentences,
+            split,
+            self._judges,
+        )
+        if panel:
+            report |= panel.report(clips, self._voices, self._sentences, rows)
+        if panel and by_reference:
             report["strong_over_mild"] = intonation.nuance(
-                lambda n, reference: self._say(n, reference=reference), self._test, NUANCE_TAKES
+                lambda n, reference: self._say(n, reference=reference),
+                panel.recordings(split),
+                NUANCE_TAKES,
             )
-        if set(EMOTIONS) <= clips.keys():
-            own = [
-                r for v in self._cast for r in self._speakers.recordings(v) if r.emotion == NEUTRAL
-            ]
-            report |= judge_takes(self._judges, self._corpus, clips, self._voices, rows, (), own)
         if not by_reference:
             curves = prosody.sweep(
                 lambda e, x: self._speak([{"emotion": e, "intensity": x}] * SWEEP_SENTENCES),

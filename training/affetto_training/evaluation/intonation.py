@@ -25,6 +25,18 @@ QUESTIONS = (
     "Should I bring an umbrella tomorrow?",
     "You walked all the way home?",
     "Ready?",
+    "Is this the way to the harbour?",
+    "Have you finished with the newspaper?",
+    "Could I borrow your charger for a minute?",
+    "Does the bus stop near the hospital?",
+    "Are you coming to dinner on Sunday?",
+    "Did anyone feed the cat this morning?",
+    "May I leave my bag here?",
+    "Were the shops closed when you got there?",
+    "Is there any milk left?",
+    "Shall we wait for the others?",
+    "She really said that?",
+    "Hungry?",
 )
 ENDING_FRAMES = 6
 GRADED = ("happy", "angry")

@@ -1,10 +1,9 @@
-"""Pretrained listeners: Whisper for the words, Distill-MOS and DNSMOS for the sound."""
+"""Pretrained listeners: Whisper for the words, and Distill-MOS for the sound."""
 
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from functools import cached_property
-from pathlib import Path
 from statistics import fmean
 from types import ModuleType
 from typing import Any
@@ -12,11 +11,10 @@ from typing import Any
 import jiwer
 import numpy as np
 import soxr
-import speechmos
 import torch
 import transformers
 from numpy.typing import NDArray
-from speechmos import dnsmos
+from torch import Tensor, nn
 
 from affetto_client import Audio
 from affetto_training.trainer import has_fast_bf16
@@ -24,6 +22,10 @@ from affetto_training.trainer import has_fast_bf16
 RATE = 16_000
 WHISPER = "openai/whisper-base"
 WHISPER_BATCH, WHISPER_MAX_TOKENS = 8, 160
+PACKED_S, GAP_S, PACKED_LEVEL_DB = 20.0, 0.375, -25.0
+SILENCE_DB = 35
+MOS_HOP_SAMPLES, MOS_MARGIN_STEPS = 320, 6
+"""The step of Distill-MOS's convolutions, and more steps than they reach to either side."""
 
 
 def at_16k(audio: Audio) -> NDArray[np.float32]:
@@ -32,6 +34,27 @@ def at_16k(audio: Audio) -> NDArray[np.float32]:
 
 def at_level(wave: NDArray[np.float32], rms_db: float) -> NDArray[np.float32]:
     return np.asarray(wave * 10 ** (rms_db / 20) / (wave.std() + 1e-9), np.float32)
+
+
+class _Unpadded(nn.Module):
+    """Distill-MOS's convolutions, run on the sound alone.
+
+    It pads each clip to 7.7 s with zeros, over which their output is one repeated column.
+    """
+
+    def __init__(self, convolutions: nn.Module) -> None:
+        super().__init__()
+        self.convolutions = convolutions
+
+    def forward(self, waves: Tensor) -> Tensor:
+        sounding = int((waves.any(dim=0) * torch.arange(waves.shape[1])).max()) // MOS_HOP_SAMPLES
+        steps = waves.shape[1] // MOS_HOP_SAMPLES
+        kept = min(sounding + 2 * MOS_MARGIN_STEPS, steps)
+        with torch.autocast("cpu", enabled=has_fast_bf16("cpu")):
+            columns: Tensor = self.convolutions(waves[:, : kept * MOS_HOP_SAMPLES])
+        repeats = torch.ones(kept, dtype=torch.long)
+        repeats[-MOS_MARGIN_STEPS] += steps - kept
+        return columns.float().repeat_interleave(repeats, dim=2)
 
 
 class Judges:
@@ -46,11 +69,6 @@ class Judges:
         return transformers.WhisperProcessor.from_pretrained(WHISPER), model
 
     @cached_property
-    def _dnsmos(self) -> Any:
-        folder = Path(speechmos.__path__[0], "dnsmos_models")
-        return dnsmos.DNSMOS(folder / "sig_bak_ovr.onnx", folder / "model_v8.onnx")
-
-    @cached_property
     def _distill_mos(self) -> Any:
         # It imports torchaudio for its own command line alone, and that loads only beside the
         # very build of torch that it was made for.
@@ -60,7 +78,9 @@ class Judges:
         if loaded is stand_in:
             del sys.modules["torchaudio"]
         with redirect_stdout(None):
-            return distillmos.ConvTransformerSQAModel().eval()
+            model = distillmos.ConvTransformerSQAModel().eval()
+        model.cnn = _Unpadded(model.cnn.to(memory_format=torch.channels_last))
+        return model
 
     def transcribe(self, clips: Sequence[Audio]) -> list[str]:
         """Return the first 30 s of each clip, decoded greedily."""
@@ -76,35 +96,32 @@ class Judges:
         return heard
 
     def wer_percent(self, texts: Sequence[str], clips: Sequence[Audio]) -> float:
-        """Return the WER over all words, after Whisper's English normaliser on both sides."""
-        normalise = self.whisper[0].tokenizer.normalize
-        said, heard = ([normalise(t) for t in side] for side in (texts, self.transcribe(clips)))
-        return 100 * jiwer.wer(said, heard)
+        """Return the WER over all words, after Whisper's English normaliser on both sides.
+
+        Whisper takes as long over one short clip as over 30 s, so clips share its window.
+        """
+        said, waves = list[str](), list[NDArray[np.float32]]()
+        for text, clip in zip(texts, clips, strict=True):
+            wave = np.pad(at_level(at_16k(clip), PACKED_LEVEL_DB), (0, round(GAP_S * RATE)))
+            # It would skip a sentence that it has just heard.
+            if said and len(waves[-1]) + len(wave) <= PACKED_S * RATE and text not in said[-1]:
+                said[-1], waves[-1] = f"{said[-1]} {text}", np.concatenate([waves[-1], wave])
+            else:
+                said, waves = [*said, text], [*waves, wave]
+        heard = self.transcribe([Audio(wave, RATE) for wave in waves])
+        return 100 * jiwer.wer(list(map(self.normalise, said)), list(map(self.normalise, heard)))
+
+    def normalise(self, text: str) -> str:
+        return str(self.whisper[0].tokenizer.normalize(text))
 
     def scores(self, texts: Sequence[str], clips: Sequence[Audio]) -> dict[str, float]:
         """Return what every evaluation reports of the words and the sound."""
         return {
             "wer_percent": self.wer_percent(texts, clips),
             "distill_mos": self.distill_mos(clips),
-            "dnsmos_p808": self.mos(clips),
         }
 
     @torch.no_grad()
     def distill_mos(self, clips: Sequence[Audio]) -> float:
-        """Microsoft's Distill-MOS, which hears the artefacts of synthesis as DNSMOS does not."""
+        """Return Microsoft's Distill-MOS, which hears the artefacts of synthesis."""
         return fmean(self._distill_mos(torch.from_numpy(at_16k(x))[None]).item() for x in clips)
-
-    def mos(self, clips: Sequence[Audio]) -> float:
-        """Return DNSMOS P.808, without the far slower P.835 model that `dnsmos.run` always adds."""
-        return fmean(map(self._p808, clips))
-
-    def _p808(self, clip: Audio) -> float:
-        wave, length = at_16k(clip), int(dnsmos.INPUT_LENGTH * RATE)
-        while len(wave) < length:
-            wave = np.tile(wave, 2)
-        scores = []
-        for start in range(0, len(wave) - length + 1, RATE):
-            mel = self._dnsmos.audio_melspec(wave[start : start + length - RATE // 100])
-            feed = {"input_1": mel[None].astype(np.float32)}
-            scores.append(self._dnsmos.p808_onnx_sess.run(None, feed)[0].item())
-        return fmean(scores)

@@ -8,10 +8,12 @@ from typing import Any
 
 from affetto_client import Client
 from affetto_spec.errors import InvalidArgumentError
+from affetto_training.evaluation.clarity import clarity
 from affetto_training.evaluation.conversion import score_voice_conversion
 from affetto_training.evaluation.emotion_conversion import score_emotion_conversion
 from affetto_training.evaluation.expressive import ExpressiveEvaluation
 from affetto_training.evaluation.judges import Judges
+from affetto_training.evaluation.panel import Panel
 from affetto_training.evaluation.speech import score_speech
 from affetto_training.evaluation.vocoder import score_vocoder
 
@@ -24,6 +26,13 @@ class Subject:
     corpora: Sequence[Path]
     voices: Sequence[str] | None
     figure: Path | None
+    panel: Sequence[Path] | None
+    split: str
+
+    @property
+    def actors(self) -> Sequence[Path]:
+        """The corpora that the panel is fitted on."""
+        return self.panel or self.corpora[:1]
 
 
 Plan = Callable[[Subject, Judges], dict[str, Any]]
@@ -42,7 +51,14 @@ def _plain(subject: Subject, judges: Judges) -> dict[str, Any]:
             subject.sentences,
             judges,
         )
-    return {"rows": {subject.model: row}}
+        return {"rows": {subject.model: row}} | clarity(
+            lambda n, text, speed: client.synthesize(
+                text, model=subject.model, seed=n, speed=speed
+            ),
+            subject.sentences,
+            subject.split,
+            judges,
+        )
 
 
 def _expressive(by_reference: bool, subject: Subject, judges: Judges) -> dict[str, Any]:
@@ -50,7 +66,7 @@ def _expressive(by_reference: bool, subject: Subject, judges: Judges) -> dict[st
         run = ExpressiveEvaluation(
             client, subject.model, subject.sentences, subject.corpora, subject.voices, judges
         )
-        return run.report(by_reference, subject.figure)
+        return run.report(by_reference, subject.actors, subject.split, subject.figure)
 
 
 def _vocoder(subject: Subject, judges: Judges) -> dict[str, Any]:
@@ -64,16 +80,17 @@ def _voice_conversion(subject: Subject, judges: Judges) -> dict[str, Any]:
 
 def _emotion_conversion(subject: Subject, judges: Judges) -> dict[str, Any]:
     with Client(**subject.connection) as client:
-        return score_emotion_conversion(client, _only(subject.corpora), judges)
+        corpus = _only(subject.corpora)
+        return score_emotion_conversion(client, corpus, judges, Panel(judges, subject.actors))
 
 
-_TEXT = {"sentences", "piper", "kokoro", "samples"}
+_TEXT = {"sentences", "piper", "kokoro", "samples", "dev"}
 _PLANS: dict[str, tuple[Plan, set[str]]] = {
     "dets": (_plain, _TEXT),
-    "emoq_tts": (partial(_expressive, False), {*_TEXT, "corpus", "voices", "figure"}),
-    "diemo_tts": (partial(_expressive, True), {*_TEXT, "corpus", "voices"}),
+    "emoq_tts": (partial(_expressive, False), {*_TEXT, "corpus", "panel", "voices", "figure"}),
+    "diemo_tts": (partial(_expressive, True), {*_TEXT, "corpus", "panel", "voices"}),
     "dualvc": (_voice_conversion, {"corpus", "voices"}),
-    "diff_emotion_vc": (_emotion_conversion, {"corpus"}),
+    "diff_emotion_vc": (_emotion_conversion, {"corpus", "panel"}),
     "hifigan": (_vocoder, {"corpus"}),
 }
 

@@ -38,6 +38,10 @@ def against(clips: Sequence[Audio], neutral: Sequence[Audio]) -> Prosody:
     return Prosody(pitch, energy, 100 * float(np.expm1(length)))
 
 
+def voiced_share(clips: Sequence[Audio]) -> float:
+    return float(np.concatenate([track_pitch(at_16k(clip))[1] for clip in clips]).mean())
+
+
 def sweep(
     speak: Callable[[str, float], Sequence[Audio]],
     emotions: Sequence[str],

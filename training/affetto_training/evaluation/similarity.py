@@ -15,10 +15,9 @@ from affetto_models.shared.resemblyzer import Resemblyzer
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.shared.speaker import partials
 from affetto_training.corpus.layouts import Recording
-from affetto_training.evaluation.emotion_judge import load
-from affetto_training.evaluation.judges import at_16k
+from affetto_training.evaluation.actors import load
+from affetto_training.evaluation.judges import SILENCE_DB, at_16k
 
-SILENCE_DB = 35
 CENTROID_CLIPS = 15
 
 

@@ -20,7 +20,7 @@ from affetto_spec.shared.hifigan import NAME
 from affetto_spec.shared.mel import HOP_SAMPLES, SAMPLE_RATE, excitation_phase, log_mel
 from affetto_spec.shared.windows import Window, vocoder_window
 from affetto_training.corpus.layouts import list_corpus
-from affetto_training.evaluation.emotion_judge import acted, load
+from affetto_training.evaluation.actors import acted, load
 from affetto_training.evaluation.judges import Judges
 from affetto_training.evaluation.similarity import Speakers
 
