@@ -21,18 +21,24 @@ CGROUP = Path("/sys/fs/cgroup")
 BYTES_PER_CORE, MAX_CORES = 1.25e9, 32
 """More instances than these allow would cost more in memory and start-up than they give."""
 GPU_FACTOR = 4
-"""With the graphs on a GPU, a core serves this many times the requests."""
+"""With the graphs on a GPU, a core serves this many times the requests, within those caps."""
+
+
+def _affordable_cores() -> int:
+    """Return the most to size for, within the memory or a container's quota of it."""
+    memory = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # There is no such file, or it says "max".
+        memory = min(memory, int((CGROUP / "memory.max").read_text()))
+    return min(math.ceil(memory / BYTES_PER_CORE), MAX_CORES)
 
 
 def usable_cores() -> int:
     """Return those that this process may run on, within a container's quotas of CPU and memory."""
-    cores, memory = float(len(os.sched_getaffinity(0))), psutil.virtual_memory().total
-    with suppress(OSError, ValueError):  # There is no such file, or it says "max".
-        quota, period = map(int, (CGROUP / "cpu.max").read_text().split())
-        cores = min(cores, quota / period)
+    cores = len(os.sched_getaffinity(0))
     with suppress(OSError, ValueError):
-        memory = min(memory, int((CGROUP / "memory.max").read_text()))
-    return math.ceil(min(cores, memory / BYTES_PER_CORE, MAX_CORES))
+        quota, period = map(int, (CGROUP / "cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    return min(cores, _affordable_cores())
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,9 @@ class Sizing:
     def _scale(self, config: Any) -> None:
         parameters = config.parameters
         gpu = self.target == "tensorrt"
-        cores = max(self.cores, 2) * (GPU_FACTOR if gpu and config.backend == "python" else 1)
+        cores = max(self.cores, 2)
+        if gpu and config.backend == "python":
+            cores = max(cores, min(cores * GPU_FACTOR, _affordable_cores()))
         if "cores_per_instance" in parameters:
             (group,) = config.instance_group
             group.count = max(group.count, cores // _number(config, "cores_per_instance"))

@@ -28,10 +28,29 @@ def instances(config):
     return config.instance_group[0].count
 
 
-def test_limits_and_instances_follow_the_cores_and_the_target(server):
-    (_, two), (_, sixteen), (threads, gpu) = sized(2), sized(16), sized(16, target="tensorrt")
+@pytest.fixture
+def memory(monkeypatch, tmp_path):
+    """A host with ample memory, and the file that holds its container's quota."""
+    monkeypatch.setattr(sizing, "CGROUP", tmp_path)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 1e12}))
+    return tmp_path / "memory.max"
+
+
+def test_a_gpu_hosts_instances_stay_within_the_caps(server, memory):
+    def fronts(*arguments):
+        configs = sized(*arguments)[1].values()
+        return {c.name: (instances(c), limit(c)) for c in configs if "max_requests" in c.parameters}
+
+    assert fronts(32, "tensorrt") == fronts(8, "tensorrt") != fronts(4, "tensorrt")
+    ample = fronts(4, "tensorrt")
+    memory.write_text("20000000000")
+    assert fronts(16, "tensorrt") == ample
+
+
+def test_limits_and_instances_follow_the_cores_and_the_target(server, memory):
+    (_, two), (_, sixteen), (threads, gpu) = sized(2), sized(16), sized(8, target="tensorrt")
     for name in ("emoq_tts", "emoq_tts_stream", "dualvc_stream"):
-        assert limit(gpu[name]) == 4 * limit(sixteen[name]) == 32 * limit(two[name])
+        assert limit(gpu[name]) == 2 * limit(sixteen[name]) == 16 * limit(two[name])
         assert instances(gpu[name]) > instances(sixteen[name]) > instances(two[name]) == 1
     assert instances(sixteen["hifigan"]) == 16
     assert threads == 128
@@ -49,15 +68,13 @@ def test_cuda_graphs_are_captured_only_on_request(server):
 
 
 @pytest.mark.parametrize(
-    ("cpu", "memory", "cores"),
+    ("cpu", "quota", "cores"),
     [("max 100000", "max", 12), ("250000 100000", "max", 3), ("max 100000", "5000000000", 4)],
 )
-def test_a_containers_quotas_bound_the_cores(monkeypatch, tmp_path, cpu, memory, cores):
+def test_a_containers_quotas_bound_the_cores(monkeypatch, tmp_path, memory, cpu, quota, cores):
     (tmp_path / "cpu.max").write_text(cpu)
-    (tmp_path / "memory.max").write_text(memory)
-    monkeypatch.setattr(sizing, "CGROUP", tmp_path)
+    memory.write_text(quota)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(12))
-    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 1e12}))
     assert sizing.usable_cores() == cores
 
 
