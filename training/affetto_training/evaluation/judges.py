@@ -23,6 +23,7 @@ RATE = 16_000
 WHISPER = "openai/whisper-base"
 WHISPER_BATCH, WHISPER_MAX_TOKENS = 8, 160
 PACKED_S, GAP_S, PACKED_LEVEL_DB = 20.0, 0.375, -25.0
+SKIPPED_WORDS = 4
 SILENCE_DB = 35
 MOS_HOP_SAMPLES, MOS_MARGIN_STEPS = 320, 6
 """The step of Distill-MOS's convolutions, and more steps than they reach to either side."""
@@ -34,6 +35,25 @@ def at_16k(audio: Audio) -> NDArray[np.float32]:
 
 def at_level(wave: NDArray[np.float32], rms_db: float) -> NDArray[np.float32]:
     return np.asarray(wave * 10 ** (rms_db / 20) / (wave.std() + 1e-9), np.float32)
+
+
+def _windows(texts: Sequence[str], clips: Sequence[Audio]) -> list[list[int]]:
+    """Group the clips by number. No group has a text twice, since Whisper would skip it."""
+    windows: list[list[int]] = []
+    for number, (text, clip) in enumerate(zip(texts, clips, strict=True)):
+        last = windows[-1] if windows else []
+        seconds = clip.seconds + sum(clips[n].seconds + GAP_S for n in last)
+        if last and seconds <= PACKED_S and all(text != texts[n] for n in last):
+            last.append(number)
+        else:
+            windows.append([number])
+    return windows
+
+
+def _joined(clips: Sequence[Audio]) -> Audio:
+    gap = 0, round(GAP_S * RATE)
+    waves = [np.pad(at_level(at_16k(clip), PACKED_LEVEL_DB), gap) for clip in clips]
+    return Audio(np.concatenate(waves), RATE)
 
 
 class _Unpadded(nn.Module):
@@ -98,18 +118,17 @@ class Judges:
     def wer_percent(self, texts: Sequence[str], clips: Sequence[Audio]) -> float:
         """Return the WER over all words, after Whisper's English normaliser on both sides.
 
-        Whisper takes as long over one short clip as over 30 s, so clips share its window.
+        Whisper takes as long over one short clip as over 30 s, so clips share its window. It
+        sometimes skips a sentence there, so where words are missing or added, each is heard alone.
         """
-        said, waves = list[str](), list[NDArray[np.float32]]()
-        for text, clip in zip(texts, clips, strict=True):
-            wave = np.pad(at_level(at_16k(clip), PACKED_LEVEL_DB), (0, round(GAP_S * RATE)))
-            # It would skip a sentence that it has just heard.
-            if said and len(waves[-1]) + len(wave) <= PACKED_S * RATE and text not in said[-1]:
-                said[-1], waves[-1] = f"{said[-1]} {text}", np.concatenate([waves[-1], wave])
-            else:
-                said, waves = [*said, text], [*waves, wave]
-        heard = self.transcribe([Audio(wave, RATE) for wave in waves])
-        return 100 * jiwer.wer(list(map(self.normalise, said)), list(map(self.normalise, heard)))
+        windows = _windows(texts, clips)
+        heard = self.transcribe([_joined([clips[n] for n in own]) for own in windows])
+        said = [self.normalise(" ".join(texts[n] for n in own)) for own in windows]
+        for index, own in enumerate(windows):
+            lost = len(said[index].split()) - len(self.normalise(heard[index]).split())
+            if len(own) > 1 and abs(lost) >= SKIPPED_WORDS:
+                heard[index] = " ".join(self.transcribe([clips[n] for n in own]))
+        return 100 * jiwer.wer(said, list(map(self.normalise, heard)))
 
     def normalise(self, text: str) -> str:
         return str(self.whisper[0].tokenizer.normalize(text))
