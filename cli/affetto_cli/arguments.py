@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from affetto_cli import building, cloning, converting, measuring, reading, serving, speaking
-from affetto_spec.limits import MAX_REQUESTS, MAX_SPEED, MIN_SPEED
+from affetto_cli.options import add_options
+from affetto_cli.options import count as _count
+from affetto_spec.limits import MAX_REQUESTS
 from affetto_spec.pipelines import CONVERTING, MODELS, PIPELINES, SPEAKING
 
 
@@ -24,23 +26,10 @@ def _positive(text: str) -> float:
     return float(text)
 
 
-def _count(text: str) -> int:
-    if not text.strip().isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
-
-
 def _capacity(text: str) -> int:
     if _count(text) > MAX_REQUESTS:
         raise argparse.ArgumentTypeError(f"{text} is over the limit of {MAX_REQUESTS}")
     return int(text)
-
-
-def _numbers(text: str) -> list[float]:
-    try:
-        return [float(part) for part in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not numbers between commas") from None
 
 
 def _pipelines(text: str) -> list[str]:
@@ -96,16 +85,16 @@ def parser() -> argparse.ArgumentParser:
         )
 
     def add_models(sub: argparse.ArgumentParser) -> None:
-        sub.add_argument("--models", type=_pipelines, metavar="A,B", help="default: all")
+        sub.add_argument(
+            "--models",
+            type=_pipelines,
+            metavar="A,B",
+            help=f"of {', '.join(PIPELINES)} (default: all)",
+        )
 
     def add_voices(sub: argparse.ArgumentParser) -> None:
         sub.add_argument(
             "--voices", dest="voice_folder", type=Path, metavar="FOLDER", help="of `affetto clone`"
-        )
-
-    def add_lexicon(sub: argparse.ArgumentParser) -> None:
-        sub.add_argument(
-            "--lexicon", type=Path, metavar="FILE", help="a table of word and pronunciation"
         )
 
     def add_fronts(sub: argparse.ArgumentParser) -> None:
@@ -136,34 +125,24 @@ def parser() -> argparse.ArgumentParser:
         add_server_choice(sub)
 
     sub = command(speaking.say)
-    sub.add_argument("text", nargs="?", help="what to say; - reads standard input")
+    sub.add_argument(
+        "text", nargs="?", help="what to say, or a .txt, .md or .ssml file; - reads standard input"
+    )
     sub.add_argument(
         "-o", "--output", type=Path, help="a file, or - for raw samples; with --batch, a folder"
     )
     sub.add_argument(
-        "--batch", type=Path, metavar="FILE", help="a table of text, output, voice and emotion"
+        "--batch", type=Path, metavar="FILE", help="a table of text, output and any options below"
     )
-    add_lexicon(sub)
+    add_options(sub)
     add_voices(sub)
-    sub.add_argument("--model", choices=SPEAKING, help="default: the one that the options need")
-    sub.add_argument("--voice", help="see `affetto voices`")
-    sub.add_argument("--emotion", help="such as happy, angry or sad")
-    sub.add_argument(
-        "--intensity", type=_numbers, metavar="X[,Y...]", help="0 to 1; one, or one for each word"
-    )
-    sub.add_argument("--reference", type=Path, metavar="AUDIO", help="take the emotion from this")
-    sub.add_argument("--subtitles", type=Path, metavar="FILE", help="also write .srt or .vtt")
-    sub.add_argument("--output-rate", type=_count, metavar="HZ", help="default: the model's")
-    sub.add_argument("--speed", type=float, help=f"{MIN_SPEED} to {MAX_SPEED}")
-    sub.add_argument("--volume-db", type=float, metavar="DB", help="louder, or below 0 softer")
-    sub.add_argument("--seed", type=int, help="the same seed gives the same audio")
     add_server_choice(sub)
 
     sub = command(reading.read)
-    sub.add_argument("text", help="- reads standard input")
+    sub.add_argument("text", help="the text or its file; - reads standard input")
     sub.add_argument("--json", action="store_true", help="print one line of JSON for each text")
     sub.add_argument("--lines", action="store_true", help="each line is a text of its own")
-    add_lexicon(sub)
+    add_options(sub, ["lexicon"])
 
     sub = command(converting.convert)
     sub.add_argument("audio", type=Path, help="a file; - reads one, or with --stream raw samples")
@@ -181,7 +160,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--output-rate", type=_count, metavar="HZ", help="default: 16000")
     sub.add_argument("--speed", type=float, help="1 keeps the timing (default: the emotion's)")
     sub.add_argument("--steps", type=int, help="of the diffusion sampler")
-    sub.add_argument("--seed", type=int, help="the same seed gives the same audio")
+    add_options(sub, ["seed", "bitrate", "loudness", "true_peak"])
     add_server_choice(sub)
 
     sub = command(cloning.clone)
@@ -200,11 +179,17 @@ def parser() -> argparse.ArgumentParser:
     add_models(sub)
     add_checkpoints(sub)
     sub.add_argument("--repository", type=Path, help="serve a folder from `affetto export`")
-    sub.add_argument("--host", default="127.0.0.1")
+    sub.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     sub.add_argument("--http-port", type=int, default=0, help="Triton's own; closed by default")
-    sub.add_argument("--grpc-port", type=int, default=8001, help="0 takes a free one")
-    sub.add_argument("--metrics-port", type=int, default=8002, help="0 leaves it closed")
-    sub.add_argument("--gateway-port", type=int, default=8080, help="0 leaves it closed")
+    sub.add_argument(
+        "--grpc-port", type=int, default=8001, help="default: %(default)s; 0 takes a free one"
+    )
+    sub.add_argument(
+        "--metrics-port", type=int, default=8002, help="default: %(default)s; 0 closes it"
+    )
+    sub.add_argument(
+        "--gateway-port", type=int, default=8080, help="default: %(default)s; 0 closes it"
+    )
     sub.add_argument("--riva-port", type=int, default=0, help="Riva's API; closed by default")
     sub.add_argument(
         "--allow-origin",
@@ -221,7 +206,7 @@ def parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="a name by which a gateway with no token is reached; may be repeated",
     )
-    add_lexicon(sub)
+    add_options(sub, ["lexicon"])
     add_voices(sub)
     sub.add_argument("--log-level", choices=("debug", "info", "warning", "error"), default="info")
     sub.add_argument("--otlp-url", type=_http_url, metavar="URL", help="send traces here")

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from affetto_cli.inputs import PIPE_BYTES, STANDARD, output_rate, read_audio_file
+from affetto_cli.inputs import PIPE_BYTES, STANDARD, output_file, read_audio_file
 from affetto_cli.targets import chosen_server, models_to_start
 from affetto_spec.capabilities import objection
 from affetto_spec.errors import InvalidArgumentError
@@ -22,12 +22,11 @@ SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM
 
 def convert(arguments: Namespace) -> None:
     """Change the voice or the emotion of a recording, or the voice of a live stream."""
-    from affetto_client import Audio, Client
-    from affetto_client.audio import check_output
+    from affetto_client import Client
+    from affetto_client.audio import save_chunks
     from affetto_client.choosing import model_for, needs
 
-    if arguments.output != STANDARD:
-        check_output(arguments.output)
+    file = output_file(arguments, arguments.audio, arguments.reference)
     options = {name: value for name in OPTIONS if (value := vars(arguments)[name]) is not None}
     asked = options | {"pcm": arguments.stream or None}
     if arguments.stream and (extra := options.keys() - {"voice"}):
@@ -39,7 +38,7 @@ def convert(arguments: Namespace) -> None:
     piped = arguments.stream and arguments.audio == STANDARD
     if arguments.rate and not piped:
         raise InvalidArgumentError("--rate is for raw samples: --stream, from standard input")
-    options["output_rate"] = output_rate(arguments)
+    options["output_rate"] = arguments.output_rate
     if arguments.reference:
         options["reference"] = read_audio_file(arguments.reference, "REFERENCE")
     source = None if piped else read_audio_file(arguments.audio, "SOURCE")
@@ -50,12 +49,12 @@ def convert(arguments: Namespace) -> None:
             chunks = _live(client, model, arguments, source)
         else:
             chunks = iter([client.convert(source, model=model, **options)])
-        if arguments.output == STANDARD:
+        if file is None:
             for chunk in chunks:
                 sys.stdout.buffer.write(chunk.pcm16())
                 sys.stdout.buffer.flush()
         else:
-            Audio.join(_until_interrupted(chunks)).save(arguments.output, arguments.output_rate)
+            save_chunks(_until_interrupted(chunks), file)
 
 
 def _until_interrupted(chunks: Iterator["Audio"]) -> list["Audio"]:

@@ -1,5 +1,6 @@
 """The entry point, and how failures reach the terminal."""
 
+import io
 import logging
 import os
 import signal
@@ -16,6 +17,10 @@ EXTRAS = {"teach": "train", "train": "train", "evaluate": "train", "bench": "ser
 def main(argv: Sequence[str] | None = None) -> int:
     # gRPC need not prepare for a fork, since every process that we start runs a new program.
     os.environ.update(NO_TELEMETRY, GRPC_ENABLE_FORK_SUPPORT="0")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            encoding="utf-8", errors="surrogateescape"
+        )  # Phonemes are not ASCII.
     arguments = parser().parse_args(argv)
     logging.basicConfig(format="%(message)s")
     for package in ("benchmarks", "cli", "export", "server", "training"):

@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 from typing import Any
 
-from affetto_cli.inputs import read_lexicon, typed_text
+from affetto_cli.inputs import read_lexicon, whole_text
 from affetto_spec.errors import InvalidArgumentError
 
 
@@ -16,7 +16,7 @@ def read(arguments: Namespace) -> None:
 
     inventory = default_inventory()
     lexicon = Lexicon(read_lexicon(arguments.lexicon) if arguments.lexicon else {})
-    whole = "".join(typed_text(arguments.text))
+    whole = whole_text(arguments.text)
     lines = whole.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
     for text in lines if arguments.lines else [whole]:
         result: dict[str, Any]

@@ -6,84 +6,112 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from affetto_cli.inputs import STANDARD, output_rate, read_audio_file, read_lexicon, typed_text
+from affetto_cli import inputs
 from affetto_cli.targets import chosen_server, models_to_start
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import replacing
 from affetto_spec.limits import MAX_TEXT_CHARACTERS
+from affetto_spec.wire import Word
 
 if TYPE_CHECKING:
     from affetto_client import Audio, Client
+    from affetto_client.saving import AudioFile
 
 log = logging.getLogger(__name__)
 
-OPTIONS = "voice", "speed", "volume_db", "seed", "emotion", "intensity"
+SENT = "voice", "speed", "volume_db", "seed", "emotion", "intensity", "output_rate"
+"""These options go to the server as they are."""
 PROGRESS_EVERY_S = 5.0
 LONG_TEXT_CHARACTERS = MAX_TEXT_CHARACTERS // 4
 """Longer text goes in parts, since its numbers might take it past the limit on phonemes."""
 
+# The rows of a batch mostly share these files.
+_reference, _lexicon = cache(inputs.read_audio_file), cache(inputs.read_lexicon)
 
-def say(arguments: Namespace) -> None:
-    """Speak text of any length into an audio file, or each row of a table into its own."""
-    from affetto_client import Client
-    from affetto_client.audio import check_output
-    from affetto_client.choosing import model_for
-    from affetto_client.subtitles import check_subtitles, subtitles
 
-    options: dict[str, Any] = {name: vars(arguments)[name] for name in OPTIONS}
-    options["reference"] = arguments.reference and read_audio_file(arguments.reference, "REFERENCE")
-    options["lexicon"] = arguments.lexicon and read_lexicon(arguments.lexicon)
-    if arguments.batch:
-        from affetto_cli.batches import say_batch
+@dataclass(frozen=True)
+class Take:
+    """One text, how it is spoken, and where it goes: a `say`, or a row of a batch."""
 
-        return say_batch(arguments, options)
-    if arguments.text is None or arguments.output is None:
-        raise InvalidArgumentError("say needs TEXT and -o, or else --batch")
-    if arguments.output != STANDARD:
-        check_output(arguments.output)
-    if arguments.subtitles:
-        check_subtitles(arguments.subtitles)
-    options |= {"output_rate": output_rate(arguments), "words": bool(arguments.subtitles)}
-    fragments = typed_text(arguments.text)
-    # On a pipe, speech starts before the text has ended.
-    text = next(fragments, "") if arguments.output == STANDARD else "".join(fragments)
-    text += "".join(fragments) if text.lstrip().startswith("<") else ""
-    asked = options | {"text": text}
-    with (
-        chosen_server(arguments, models_to_start(arguments, "speech", [asked])) as target,
-        Client(**target.connection) as client,
-    ):
-        model = arguments.model or model_for(client.voices()["models"], "speech", asked)
-        words: list[Any] = []
-        if arguments.output == STANDARD:
-            source = chain([text], fragments) if arguments.text == "-" else [text]
+    text: str
+    model: str | None
+    options: dict[str, Any]
+    file: "AudioFile | None"
+    subtitles: Path | None
+
+    @classmethod
+    def checked(cls, text: str, arguments: Namespace) -> "Take":
+        from affetto_client.subtitles import check_subtitles
+
+        if arguments.loudness is not None and arguments.volume_db:
+            raise InvalidArgumentError("a loudness would undo the volume; give one of them")
+        file = inputs.output_file(arguments, arguments.reference)
+        if arguments.subtitles:
+            check_subtitles(arguments.subtitles)
+        options = {name: vars(arguments)[name] for name in SENT} | {
+            "reference": arguments.reference and _reference(arguments.reference, "REFERENCE"),
+            "lexicon": arguments.lexicon and _lexicon(arguments.lexicon),
+            "words": bool(arguments.subtitles),
+        }
+        return cls(text, arguments.model, options, file, arguments.subtitles)
+
+    @property
+    def request(self) -> dict[str, Any]:
+        return self.options | {"text": self.text}
+
+    def speak(self, client: "Client", model: str, more: Iterable[str] = ()) -> None:
+        """Write the audio as it is made. On standard output, `more` text may still be coming."""
+        from affetto_client.audio import save_chunks
+        from affetto_client.subtitles import subtitles
+
+        text, options, words = self.text, self.options, list[Word]()
+        by_word = len(options["intensity"] or ()) > 1
+        if self.file is None:
+            source = text + "".join(more) if by_word else chain([text], more)
             for chunk in _nonempty(client.stream(source, model=model, **options), text):
                 words += chunk.words
                 sys.stdout.buffer.write(chunk.pcm16())
                 sys.stdout.buffer.flush()
+        elif len(text) <= LONG_TEXT_CHARACTERS or by_word:
+            words = save_chunks([client.synthesize(text, model=model, **options)], self.file)
         else:
-            words = speak_into(arguments.output, client, text, model, options)
-    if arguments.subtitles:
-        with replacing(arguments.subtitles) as scratch:
-            webvtt = arguments.subtitles.suffix.lower() == ".vtt"
-            scratch.write_text(subtitles(words, webvtt), "utf-8")
-    return None
+            stream = client.stream([text], model=model, **options | {"words": True})
+            words = save_chunks(_with_progress(_nonempty(stream, text), len(text)), self.file)
+        if self.subtitles:
+            with replacing(self.subtitles) as scratch:
+                webvtt = self.subtitles.suffix.lower() == ".vtt"
+                scratch.write_text(subtitles(words, webvtt), "utf-8")
 
 
-def speak_into(path: Any, client: "Client", text: str, model: str, options: Any) -> list[Any]:
-    """Write the file as the audio is made, and return the words' times."""
-    from affetto_client.audio import save_chunks
+def say(arguments: Namespace) -> None:
+    """Speak text of any length into an audio file, or each row of a table into its own."""
+    from affetto_cli.batches import say_batch
+    from affetto_client import Client
+    from affetto_client.choosing import model_for
 
-    by_word = len(options.get("intensity") or ()) > 1
-    if len(text) <= LONG_TEXT_CHARACTERS or by_word:
-        chunks: Iterable[Audio] = [client.synthesize(text, model=model, **options)]
+    if arguments.batch:
+        return say_batch(arguments)
+    if arguments.text is None or arguments.output is None:
+        raise InvalidArgumentError("say needs TEXT and -o, or else --batch")
+    if arguments.output == inputs.STANDARD:  # Speech starts before the text has ended.
+        more = inputs.arriving_text(arguments.text)
     else:
-        stream = client.stream([text], model=model, **options | {"words": True})
-        chunks = _with_progress(_nonempty(stream, text), len(text))
-    return save_chunks(chunks, path, options["output_rate"])
+        more = iter([inputs.whole_text(arguments.text)])
+    text = next(more, "")
+    text += "".join(more) if text.lstrip().startswith("<") else ""  # SSML decides the model.
+    take = Take.checked(text, arguments)
+    with (
+        chosen_server(arguments, models_to_start(arguments, "speech", [take.request])) as target,
+        Client(**target.connection) as client,
+    ):
+        model = take.model or model_for(client.voices()["models"], "speech", take.request)
+        return take.speak(client, model, more)
 
 
 def _nonempty(chunks: Iterable["Audio"], text: str) -> Iterator["Audio"]:

@@ -1,7 +1,6 @@
 """Audio that knows its rate, and audio files."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -10,11 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affetto_client.decoding import decode_pieces
-from affetto_client.encoding import EXTENSIONS, Encoder
-from affetto_client.resampling import Resampler
-from affetto_spec.arrays import limit
+from affetto_client.saving import AudioFile
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.files import check_writable, replacing
 from affetto_spec.wire import Word
 
 
@@ -53,33 +49,32 @@ class Audio:
         pieces = decode_pieces(data, sample_rate, name, max_seconds)
         return cls(np.concatenate(list(pieces)), sample_rate)
 
-    def save(self, path: str | Path, rate: int | None = None) -> None:
-        """Write the format that the extension names. A failure leaves an existing file whole."""
-        save_chunks([self], Path(path), rate)
+    def save(
+        self,
+        path: str | Path,
+        rate: int | None = None,
+        *,
+        bitrate: int | None = None,
+        loudness: float | None = None,
+        true_peak: float | None = None,
+    ) -> None:
+        """Write the format that the extension names. A failure leaves an existing file whole.
+
+        `bitrate` is in kbit/s, `loudness` in LUFS, and `true_peak` is its ceiling in dBTP.
+        """
+        save_chunks([self], AudioFile(Path(path), rate, bitrate, loudness, true_peak))
 
 
-def save_chunks(chunks: Iterable[Audio], path: Path, rate: int | None = None) -> list[Word]:
+def save_chunks(chunks: Iterable[Audio], file: AudioFile) -> list[Word]:
     """Write one or more chunks as they come, as `Audio.save` does, and return their words."""
-    check_output(path)
-    kind, words, rest = EXTENSIONS[path.suffix.lower()], list[Word](), iter(chunks)
+    words, rest = list[Word](), iter(chunks)
     if (first := next(rest)).encoded:
         raise InvalidArgumentError("this audio is already encoded; write `encoded` to the file")
-    rate = rate or kind.default_rate or first.sample_rate
-    resampler, end = Resampler(first.sample_rate, rate), Audio(first.samples[:0], rate)
-    with (
-        replacing(path) as scratch,
-        scratch.open("r+b") as file,
-        closing(Encoder(kind, rate, False, file)) as encoder,
-    ):
-        for chunk in chain([first], rest, [end]):
-            samples = resampler.push(chunk.samples, chunk is end)
-            encoder.push(samples if rate == first.sample_rate else limit(samples), chunk is end)
-            words += chunk.words
+
+    def pieces() -> Iterator[NDArray[np.float32]]:
+        for chunk in chain([first], rest):
+            words.extend(chunk.words)
+            yield chunk.samples
+
+    file.write(pieces(), first.sample_rate)
     return words
-
-
-def check_output(path: Path) -> None:
-    """Raise what `Audio.save` would, before any audio is made."""
-    if path.suffix.lower() not in EXTENSIONS:
-        raise InvalidArgumentError(f"{path} must end in one of {', '.join(EXTENSIONS)}")
-    check_writable(path)

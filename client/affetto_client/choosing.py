@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from affetto_spec.capabilities import ModelEntry, Task, choose_model
+from affetto_spec.capabilities import ModelEntry, Task, choose_model, split_voice
 from affetto_spec.emotions import EMOTION_WORDS
 from affetto_spec.wire import DELIVERY_INPUTS, INPUT_TYPES
 
@@ -26,7 +26,9 @@ def needs(options: Mapping[str, Any]) -> tuple[set[str], list[str]]:
     if "<" in text:
         inputs |= {name for name, pattern in _IN_SSML.items() if re.search(pattern, text)}
         voices += re.findall(rf"<voice\s[^<>]{{0,200}}?\bname{_VALUE}", text)
-    return inputs, voices
+    named = [split_voice(voice) for voice in voices]
+    inputs |= {"EMOTION" for _, emotion in named if emotion}
+    return inputs, [voice for voice, _ in named]
 
 
 def model_for(models: Mapping[str, ModelEntry], task: Task, options: Mapping[str, Any]) -> str:

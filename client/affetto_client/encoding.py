@@ -2,6 +2,7 @@
 
 import io
 import reprlib
+from collections.abc import Sequence
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -29,21 +30,20 @@ FORMATS = {
     "mulaw": Format("mulaw", "pcm_mulaw", "audio/basic", 8000),
     "alaw": Format("alaw", "pcm_alaw", "audio/x-alaw-basic", 8000),
 }
-EXTENSIONS = {f".{name}": kind for name, kind in FORMATS.items()} | {
-    ".ogg": FORMATS["opus"],
-    ".ulaw": FORMATS["mulaw"],
-    ".m4a": Format("ipod", "aac", "audio/mp4"),
+SPELLINGS = FORMATS | {"ogg": FORMATS["opus"], "ulaw": FORMATS["mulaw"]}
+EXTENSIONS = {f".{name}": kind for name, kind in SPELLINGS.items()} | {
+    ".m4a": Format("ipod", "aac", "audio/mp4"),  # It cannot be streamed, so it is only a file's.
 }
 # Bytes leave as soon as they are made, and an Ogg page holds 60 ms in place of a second.
 _PROMPT = {"flush_packets": "1", "page_duration": "60000"}
 
 
 def format_named(name: str) -> Format:
-    if name not in FORMATS:
+    if name not in SPELLINGS:
         raise InvalidArgumentError(
             f"FORMAT {reprlib.repr(name)} is unknown; there are {', '.join(FORMATS)}"
         )
-    return FORMATS[name]
+    return SPELLINGS[name]
 
 
 def check_rate(kind: Format, rate: int) -> None:
@@ -52,6 +52,15 @@ def check_rate(kind: Format, rate: int) -> None:
     if rate not in (rates := av.Codec(kind.codec, "w").audio_rates or [rate]):
         allowed = ", ".join(map(str, sorted(rates)))
         raise InvalidArgumentError(f"{kind.codec} cannot hold {rate} Hz; it takes {allowed}")
+
+
+def bitrates(kind: Format, rate: int) -> Sequence[int]:
+    """Return the kbit/s that a format has at this rate. Given another, it takes the nearest."""
+    if kind.codec == "libmp3lame":
+        if rate >= 32_000:
+            return 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320
+        return *range(8, 65, 8), *(range(80, 161, 16) if rate >= 16_000 else ())
+    return {"libopus": range(6, 257), "aac": range(8, 6 * rate // 1000 + 1)}.get(kind.codec, ())
 
 
 class _Pipe(io.BytesIO):

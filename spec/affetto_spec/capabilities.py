@@ -28,6 +28,8 @@ class ModelEntry(Capabilities):
     emotions: list[str]
     sample_rate: int
     weights: str
+    cloned: dict[str, str]
+    """The voices that an operator has added, each with a digest that changes with its file."""
 
 
 class Catalogue(TypedDict):
@@ -35,6 +37,8 @@ class Catalogue(TypedDict):
     models: dict[str, ModelEntry]
     """They are in the order in which they are picked."""
     limits: dict[str, float]
+    lexicon: str | None
+    """A digest of the server's lexicon, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,12 @@ class Pipeline:
             inputs=list(self.inputs),
             needs_one_of=list(self.needs_one_of),
         )
+
+
+def split_voice(name: str) -> tuple[str, str | None]:
+    """A voice may bring an emotion after a dot, as in `emma.happy`."""
+    voice, _, emotion = name.partition(".")
+    return voice, emotion.lower() or None
 
 
 def objection(name: str, model: Capabilities, inputs: Collection[str]) -> str | None:

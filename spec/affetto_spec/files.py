@@ -1,12 +1,20 @@
 """File helpers that the client, the exporter and the trainer all need."""
 
 import hashlib
+import mimetypes
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from affetto_spec.errors import InvalidArgumentError
+
+SAVED_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "mac-roman"),
+)
+"""With more to choose from, a short file is often taken for another alphabet."""
+_UNKNOWN = "application/octet-stream"
 
 
 @contextmanager
@@ -36,7 +44,25 @@ def sha256_of(path: Path) -> str:
 
 
 def read_text(path: Path) -> str:
-    return decode_text(path.read_bytes(), str(path))
+    return saved_text(path.read_bytes(), str(path))
+
+
+def saved_text(data: bytes, what: str) -> str:
+    """Return the text of a file, however an editor or a spreadsheet has encoded it."""
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=SAVED_ENCODINGS)
+    kind = "application/rtf" if data.startswith(b"{\\rtf") else found["mime_type"] or _UNKNOWN
+    if not kind.startswith(("text/", _UNKNOWN)):
+        name = (mimetypes.guess_extension(kind) or "").lstrip(".").upper() or kind
+        raise InvalidArgumentError(f"{what} is a file of the kind {name}; save it as plain text")
+    try:
+        # Text with a stray control character is given no encoding.
+        return data.decode(found["encoding"] or "utf-8").removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        raise InvalidArgumentError(
+            f"{what} is damaged or binary (at byte {error.start}); save it as plain text"
+        ) from error
 
 
 def decode_text(data: bytes, what: str) -> str:

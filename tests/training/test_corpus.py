@@ -68,7 +68,7 @@ def test_a_manifest_as_spreadsheets_save_it(tmp_path, manifest):
         ("path\ttext\na.wav\tHi\tthere\n", "line 2 has more columns"),
         ("path\ttext\nb.wav\tHi\n", "b.wav"),
         ("path\ttext\tsplit\na.wav\tHi\ttest\n", "split is train"),
-        ("path\ttext\n".encode("utf-16"), "not UTF-8"),
+        (b"%PDF-1.4 path text", "kind PDF"),
     ],
 )
 def test_a_broken_manifest_is_named(tmp_path, manifest, cause):

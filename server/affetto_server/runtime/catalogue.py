@@ -1,17 +1,23 @@
 """The public `voices` model: what this server offers, as JSON."""
 
+import hashlib
 import json
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
+from affetto_frontend.text.lexicon import SERVER_LEXICON
 from affetto_server.runtime import triton
 from affetto_spec import limits
 from affetto_spec.capabilities import Catalogue, ModelEntry
 from affetto_spec.manifest import Manifest
 from affetto_spec.pipelines import PIPELINES
 from affetto_spec.wire import CATALOGUE
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:12]
 
 
 class Voices:
@@ -23,6 +29,7 @@ class Voices:
         """Reads the manifests each time, since new weights can bring other voices."""
         folders = (self._repository / pipeline for pipeline in PIPELINES)
         manifests = [Manifest.read(folder) for folder in folders if folder.is_dir()]
+        lexicon = self._repository / SERVER_LEXICON
         catalogue: Catalogue = {
             "release": self._release,
             "models": {
@@ -32,6 +39,7 @@ class Voices:
                     emotions=m.emotions,
                     sample_rate=m.sample_rate,
                     weights=m.weights,
+                    cloned={n: _digest([c, m.pitches_hz[n]]) for n, c in m.clones.items()},
                 )
                 for m in manifests
             },
@@ -46,6 +54,7 @@ class Voices:
                 "max_source_s": limits.MAX_SOURCE_S,
                 "max_source_bytes": limits.MAX_INPUT_BYTES["SOURCE"],
             },
+            "lexicon": _digest(lexicon.read_text()) if lexicon.exists() else None,
         }
         answer = {CATALOGUE: np.array([json.dumps(catalogue).encode()], object)}
         return [triton.success(answer) for _ in requests]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from affetto_frontend.text.document import Style
 from affetto_frontend.text.ssml.parser import is_ssml
 from affetto_spec.arrays import Arrays
-from affetto_spec.capabilities import objection
+from affetto_spec.capabilities import objection, split_voice
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import decode_text
 from affetto_spec.limits import (
@@ -62,7 +62,9 @@ def choose_seed(inputs: Arrays) -> int:
 
 
 def choose_voice(inputs: Arrays, manifest: Manifest) -> str:
-    voice = text_of(inputs, "VOICE", next(iter(manifest.voices)))
+    voice, emotion = split_voice(text_of(inputs, "VOICE", next(iter(manifest.voices))))
+    if emotion and not manifest.emotions:
+        raise InvalidArgumentError(f"{manifest.pipeline} cannot honour the emotion in VOICE")
     return known("VOICE", voice, manifest.voices, manifest)
 
 
@@ -71,8 +73,10 @@ def choose_emotion(
 ) -> tuple[str | None, list[float]]:
     """Return the emotion, with no intensity, one, or one for each word."""
     emotion, intensity = None, []
-    if "EMOTION" in inputs:
-        emotion = known("EMOTION", text_of(inputs, "EMOTION"), manifest.emotions, manifest)
+    implied = split_voice(text_of(inputs, "VOICE"))[1] if manifest.emotions else None
+    if "EMOTION" in inputs or implied:
+        named = text_of(inputs, "EMOTION", implied or "")
+        emotion = known("EMOTION", named, manifest.emotions, manifest)
     if emotion and "REFERENCE" in inputs:
         raise InvalidArgumentError("EMOTION and REFERENCE both set the emotion; send one")
     if (given := inputs.get("INTENSITY")) is not None:
