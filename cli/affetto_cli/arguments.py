@@ -240,6 +240,14 @@ def parser() -> argparse.ArgumentParser:
     add_models(sub)
     add_checkpoints(sub)
 
+    sub = command(building.cache)
+    sub.add_argument("verb", choices=("prepare", "list", "clear"))
+    add_models(sub)
+    add_checkpoints(sub)
+
+    sub = command(building.trace)
+    sub.add_argument("names", nargs="+", choices=MODELS, metavar="MODEL")
+
     sub = command(building.teach)
     sub.add_argument("-o", "--output", type=Path, required=True, help="the corpus's folder")
     sub.add_argument(

@@ -1,4 +1,4 @@
-"""`affetto export`, `affetto teach` and `affetto train`."""
+"""`affetto export`, `cache`, `trace`, `teach` and `train`."""
 
 import importlib
 from argparse import Namespace
@@ -25,6 +25,37 @@ def export(arguments: Namespace) -> None:
         stages = stages_in(arguments.output)
         build_engines(arguments.output, stages, platform, arguments.precision or "mixed")
     print(arguments.output)
+
+
+def cache(arguments: Namespace) -> None:
+    """Prepare models so that they serve offline, or list or clear what is cached."""
+    from affetto_export.cache import export_all
+    from affetto_spec.cache.entries import cache_root, entries, remove
+
+    if arguments.verb == "prepare":
+        print(*export_all(arguments.models, arguments.checkpoint), sep="\n")
+        return
+    if arguments.models or arguments.checkpoint:
+        raise InvalidArgumentError("--models and --checkpoint are for `cache prepare`")
+    sizes = {entry: _megabytes(entry) for entry in entries()}
+    for entry, size in sizes.items():
+        if arguments.verb == "clear":
+            remove(entry)
+        else:
+            print(f"{size:9.1f} MB  {entry.name}")
+    done = "were removed from" if arguments.verb == "clear" else "in"
+    print(f"{sum(sizes.values()):9.1f} MB  {done} {cache_root()}")
+
+
+def _megabytes(entry: Path) -> float:
+    return sum(path.stat().st_size for path in entry.rglob("*") if path.is_file()) / 1e6
+
+
+def trace(arguments: Namespace) -> None:
+    """In a checkout, trace bundled models again after a change of their networks."""
+    from affetto_export.cache import trace_all
+
+    print(*trace_all(arguments.names), sep="\n")
 
 
 def teach(arguments: Namespace) -> None:

@@ -11,7 +11,14 @@ from affetto_cli.arguments import parser
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.privacy import NO_TELEMETRY
 
-EXTRAS = {"teach": "train", "train": "train", "evaluate": "train", "bench": "server,bench"}
+EXTRAS = {
+    "bench": "server,bench",
+    "clone": "export",
+    "evaluate": "train",
+    "teach": "train",
+    "trace": "export",
+    "train": "train",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (AffettoError, OSError) as error:
         return _fail(str(error), 2 if isinstance(error, InvalidArgumentError) else 1)
     except ModuleNotFoundError as error:
-        extra = EXTRAS.get(arguments.command, "server")
+        extra = EXTRAS.get(arguments.command, "export" if error.name == "torch" else "server")
         return _fail(f"{error.name} is missing; install Affetto with its [{extra}] extra", 1)
     except KeyboardInterrupt:
         return 130

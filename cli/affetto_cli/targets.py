@@ -45,6 +45,7 @@ def fill_repository(
     from affetto_export.repository import fill
     from affetto_frontend.audio.voices import add_to_repository, read_folder
     from affetto_frontend.text.lexicon import SERVER_LEXICON, read_lexicon_file
+    from affetto_spec.cache.wheels import SILERO
 
     cloned = read_folder(voices) if voices else {}
     if lexicon:
@@ -53,6 +54,8 @@ def fill_repository(
         fill(folder, export_all(models, checkpoints), link=True)
     elif any(exported.glob("*/config.pbtxt")):
         shutil.copytree(exported, folder, dirs_exist_ok=True)
+        if (detector := exported / SILERO.name).exists():
+            SILERO.path(spare=detector)
     else:
         raise InvalidArgumentError(f"{exported} is not a model repository")
     if cloned:

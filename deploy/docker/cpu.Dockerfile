@@ -2,10 +2,6 @@ FROM python:3.11-slim-bookworm AS exporter
 COPY . /source
 RUN python -m venv /opt/affetto && /opt/affetto/bin/pip install --no-cache-dir '/source[server]'
 RUN /opt/affetto/bin/affetto export -o /opt/repository
-# Serving an exported repository needs no torch, and so none of the CUDA libraries that it brings.
-RUN /opt/affetto/bin/pip list --format=freeze \
-    | grep -E '^(torch|triton|transformers|cuda-[a-z]+|nvidia-[a-z0-9-]+)==' \
-    | grep -v '^nvidia-pytriton' | cut -d= -f1 | xargs /opt/affetto/bin/pip uninstall --yes
 
 FROM python:3.11-slim-bookworm
 RUN useradd --create-home --uid 10001 affetto && install -d -o affetto /home/affetto/.cache

@@ -20,6 +20,6 @@ CMD ["--repository=/opt/repository"]
 FROM base AS gpu
 # The Python package must be the image's own TensorRT, or Triton cannot load what it builds.
 RUN version=$(basename "$(realpath /usr/lib/x86_64-linux-gnu/libnvinfer.so.??)" | cut -d. -f3-5) \
-    && pip install --no-cache-dir "tensorrt==${version}.*" 'numpy<2'
+    && pip install --no-cache-dir "tensorrt==${version}.*" polygraphy '/source[export]'
 USER 10001
 ENTRYPOINT ["/source/deploy/docker/start-gpu"]

@@ -1,41 +1,61 @@
-"""Exported graphs, kept for each user. A hit imports no torch."""
+"""The graphs that are served, kept for each user."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import affetto_export
 import affetto_kernels
 import affetto_models
 import affetto_spec
-from affetto_export.workers import export_entries
+from affetto_export.traces.archive import Trace, shipped
+from affetto_export.traces.sources import Checkpoints
+from affetto_export.workers import run_jobs
 from affetto_models.catalogue import bundled, read_header
-from affetto_models.user_cache import entry_path, is_cached
-from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.cache.entries import cached_folder, entry_path, is_cached
+from affetto_spec.cache.wheels import SILERO
+from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.files import sha256_of
 from affetto_spec.pipelines import PIPELINES, embedded_in
 
-NOT_TRACED = {
-    *("builder", "ceiling", "compiler", "configs", "engine_check", "engines", "errors", "files"),
-    *("fused", "metrics", "privacy", "repository", "sizing", "tables", "wire"),
-}
+log = logging.getLogger(__name__)
+
+EXPORTER = Path(affetto_export.__path__[0])
 
 
-def cache_key(*checkpoints: Path) -> str:
-    """The exporter's version is the hash of its source, which nobody can forget to raise."""
-    packages = affetto_export, affetto_kernels, affetto_models, affetto_spec
-    sources = (path for p in packages for path in sorted(Path(p.__path__[0]).rglob("*.py")))
-    skipped = NOT_TRACED | set(PIPELINES) - {read_header(path).model for path in checkpoints}
-    traced = (path for path in sources if not skipped & {path.stem, path.parent.name})
-    digests = "".join(map(sha256_of, [*checkpoints, *traced]))
+def fitting_trace(checkpoints: Checkpoints) -> Trace | None:
+    path = shipped(read_header(checkpoints[0]).model)
+    return trace if path.exists() and (trace := Trace.read(path)).fits(checkpoints) else None
+
+
+def cache_key(checkpoints: Checkpoints) -> str:
+    """Hash the weights, the trace and the code that joins them, which nobody can forget to do.
+
+    Where no trace fits, the networks' source stands in for it.
+    """
+    model = read_header(checkpoints[0]).model
+    if fitting_trace(checkpoints):
+        code = ["surgery.py", "traces/binding.py", f"contents/{model}.py"]
+        files = [shipped(model), *filter(Path.exists, (EXPORTER / name for name in code))]
+    else:
+        packages = affetto_export, affetto_kernels, affetto_models, affetto_spec
+        files = [path for p in packages for path in sorted(Path(p.__path__[0]).rglob("*.py"))]
+    digests = "".join(map(sha256_of, [*checkpoints, *files]))
     return hashlib.sha256(digests.encode()).hexdigest()[:20]
 
 
-def export_all(pipelines: Sequence[str] | None, checkpoints: Sequence[Path]) -> list[Path]:
-    """Export these pipelines, or all, from `checkpoints` where given and else the bundled ones.
+def listens(model: str) -> bool:
+    """Say whether it takes recordings, which go through Silero's detector."""
+    return model in PIPELINES and not {"SOURCE", "REFERENCE"}.isdisjoint(PIPELINES[model].inputs)
 
-    Each folder holds a manifest, and one ONNX file for each stage.
-    """
+
+def checkpoints_for(
+    pipelines: Sequence[str] | None, checkpoints: Sequence[Path]
+) -> dict[str, Checkpoints]:
+    """Choose weights for these pipelines, or all, and for the shared models that they call."""
     names = list(pipelines or PIPELINES)
     names += dict.fromkeys(shared for name in names for shared in PIPELINES[name].shared)
     embedded = {name: embedded_in(name) for name in names}
@@ -46,8 +66,52 @@ def export_all(pipelines: Sequence[str] | None, checkpoints: Sequence[Path]) -> 
             raise InvalidArgumentError(f"{path} holds {name}, but the models are {', '.join(used)}")
         if given.setdefault(name, path) != path:
             raise InvalidArgumentError(f"{given[name]} and {path} both hold {name}; give one")
-    jobs = [tuple(given.get(n, bundled(n)) for n in (name, *embedded[name])) for name in names]
-    entries = {f"{name}-{cache_key(*job)}": job for name, job in zip(names, jobs, strict=True)}
-    if missing := {entry: job for entry, job in entries.items() if not is_cached(entry)}:
-        export_entries(missing)
-    return [entry_path(entry) for entry in entries]
+    return {n: tuple(given.get(part, bundled(part)) for part in (n, *embedded[n])) for n in names}
+
+
+def export_all(pipelines: Sequence[str] | None, checkpoints: Sequence[Path]) -> list[Path]:
+    """Export these pipelines, or all, from `checkpoints` where given and else the bundled ones.
+
+    Each folder holds a manifest, and one ONNX file for each stage. After this, serving them needs
+    no network.
+    """
+    chosen = checkpoints_for(pipelines, checkpoints)
+    entries = {name: f"{name}-{cache_key(own)}" for name, own in chosen.items()}
+    if missing := [name for name, entry in entries.items() if not is_cached(entry)]:
+        for name in missing:
+            _check_exportable(chosen[name])
+        log.info("Preparing %s; this happens once", ", ".join(missing))
+        run_jobs({name: partial(_export, entries[name], chosen[name]) for name in missing})
+    if any(map(listens, chosen)):
+        SILERO.path()
+    return [entry_path(entry) for entry in entries.values()]
+
+
+def trace_all(models: Sequence[str]) -> list[Path]:
+    """Write the shipped traces of these models, and of those whose graphs embed them."""
+    from affetto_export.traces.making import write_trace
+
+    chosen = {
+        name: own
+        for name, own in checkpoints_for(None, []).items()
+        if {name, *embedded_in(name)} & {*models}
+    }
+    run_jobs({name: partial(write_trace, own, shipped(name)) for name, own in chosen.items()})
+    return list(map(shipped, chosen))
+
+
+def _check_exportable(checkpoints: Checkpoints) -> None:
+    if not (fitting_trace(checkpoints) or all(map(find_spec, ("torch", "onnxscript")))):
+        own = [p for p in checkpoints if p != bundled(read_header(p).model)] or checkpoints
+        raise AffettoError(
+            f"{own[0]} has other sizes or settings than the bundled model, and tracing it needs "
+            "torch; install Affetto with its [export] extra"
+        )
+
+
+def _export(entry: str, checkpoints: Checkpoints) -> None:
+    from affetto_export.traces.making import bind_trace, export_anew
+
+    trace = fitting_trace(checkpoints)
+    fill = partial(bind_trace, trace) if trace else export_anew
+    cached_folder(entry, partial(fill, checkpoints), checksums=True)

@@ -1,6 +1,7 @@
-"""One stage from PyTorch to an ONNX file that is known to compute the same."""
+"""Tracing stages from PyTorch, and holding the graphs that come of it to PyTorch."""
 
-import json
+import importlib
+import itertools
 import logging
 import warnings
 from pathlib import Path
@@ -10,20 +11,72 @@ import onnx
 import onnxruntime
 import torch
 import torch.fx.config
+from onnxscript import ir, optimizer
 
 from affetto_export import precision
-from affetto_export.exportable import Graph, example_inputs
-from affetto_export.surgery import tune
+from affetto_export.exportable import Exportable, Graph, example_inputs
+from affetto_export.traces.sources import Checkpoints, source_of
 from affetto_kernels import onnx_function
+from affetto_models.catalogue import read_header
+from affetto_spec.arrays import Arrays
 from affetto_spec.errors import AffettoError
-from affetto_spec.stages import LARGEST_SHAPES, Axis
+from affetto_spec.stages import Axis
 
 OPSET, IR_VERSION = 18, 10
 TOLERANCE = 1e-4
 """This is a share of the output's peak, or absolute where the peak is under 1."""
+LARGEST_FOLDED = 1024
+"""A constant with more elements than this stays the few nodes that make it, until binding."""
 
 
-def trace(graph: Graph) -> onnx.ModelProto:
+def load(checkpoints: Checkpoints) -> Exportable:
+    name = read_header(checkpoints[0]).model
+    exporter = importlib.import_module(f"affetto_export.pipelines.{name}")
+    model: Exportable = exporter.load(*checkpoints)
+    return model
+
+
+def trace(graph: Graph, sources: Arrays | None = None) -> onnx.ModelProto:
+    """With `sources`, each weight becomes an input, whose doc string names it among those."""
+    model = _exported(graph)
+    if sources is not None:
+        learnt = graph.module.state_dict()
+        for name in [name for name in model.graph.initializers if name in learnt]:
+            weight = model.graph.initializers.pop(name)
+            weight.const_value = None
+            weight.doc_string = source_of(name, learnt[name].numpy(), sources)
+            model.graph.inputs.append(weight)
+    optimizer.optimize_ir(model, output_size_limit=LARGEST_FOLDED)
+    _tidy(model, len(graph.stage.graph_inputs))
+    traced: onnx.ModelProto = ir.to_proto(model)
+    # Rounding would flip durations, so a stage that makes them is in fp32 throughout.
+    makes_durations = any(port.name == "SPANS" for port in graph.stage.outputs)
+    precision.mark(traced, ("",) if makes_durations else graph.exact)
+    onnx_function.attach(traced)
+    traced.ir_version = IR_VERSION
+    return traced
+
+
+def _tidy(model: ir.Model, ports: int) -> None:
+    """Drop unused weights and the exporter's notes, and number the values across all subgraphs."""
+    graph, numbers = model.graph, itertools.count()
+    for weight in [weight for weight in graph.inputs[ports:] if not weight.uses()]:
+        graph.inputs.remove(weight)
+    inner = [value for subgraph in graph.subgraphs() for value in subgraph.inputs]
+    made = [value for node in graph.all_nodes() for value in node.outputs]
+    named = {*graph.inputs[:ports], *graph.outputs}
+    for value in (*graph.inputs, *list(graph.initializers.values()), *inner, *made):
+        value.metadata_props.clear()
+        if value.name and value not in named:
+            value.name = f"v{next(numbers)}"
+    for value in made:
+        if value.shape is not None:
+            value.shape = ir.Shape([dim if isinstance(dim, int) else None for dim in value.shape])
+    for notes in (model.metadata_props, *(each.metadata_props for each in model.graphs())):
+        notes.clear()
+
+
+def _exported(graph: Graph) -> ir.Model:
     stage, dynamic = graph.stage, torch.export.Dim.DYNAMIC
     examples, axes = example_inputs(stage, 2, stage.lengths[0] + 5), torch.export.ShapesCollection()
     for port, example in zip(stage.graph_inputs, examples, strict=True):
@@ -41,10 +94,11 @@ def trace(graph: Graph) -> onnx.ModelProto:
             output_names=[port.name for port in stage.graph_outputs],
             dynamic_shapes=axes.dynamic_shapes(graph.module, examples),
             opset_version=OPSET,
+            optimize=False,
             verbose=False,
         )
     assert program is not None
-    return program.model_proto
+    return program.model
 
 
 def verify(graph: Graph, path: Path) -> None:
@@ -65,17 +119,3 @@ def verify(graph: Graph, path: Path) -> None:
             error = np.abs(ours - theirs.numpy()).max() / max(float(theirs.abs().max()), 1)
             if not error <= TOLERANCE:
                 raise AffettoError(f"{where} differs from PyTorch by {error:.2g}")
-
-
-def export_graph(graph: Graph, path: Path) -> None:
-    model = trace(graph)
-    # Rounding would flip durations, so a stage that makes them is in fp32 throughout.
-    if all(port.name != "SPANS" for port in graph.stage.outputs):
-        precision.mark(model, graph.exact)
-    model = tune(model, graph.stage)
-    onnx_function.attach(model)
-    model.ir_version = IR_VERSION
-    largest = {port.name: port.shape(*graph.stage.profile[-1]) for port in graph.stage.graph_inputs}
-    model.metadata_props.add(key=LARGEST_SHAPES, value=json.dumps(largest))
-    onnx.save(model, path)
-    verify(graph, path)

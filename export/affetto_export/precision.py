@@ -4,6 +4,7 @@ Only learnt linear layers and convolutions, and the gated attention, run in fp16
 them stays in fp32: normalisation, softmax, phase, recurrent state and the residual stream.
 """
 
+import ast
 import re
 from collections.abc import Collection, Iterator
 
@@ -11,6 +12,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from affetto_export.surgery import graphs_in
 from affetto_kernels.reference import OPERATOR
 
 MARK = "fp16_safe/"
@@ -19,19 +21,18 @@ FLOAT_INPUTS = {"MatMul": 2, "Gemm": 3, "Conv": 3, "ConvTranspose": 3, OPERATOR:
 LEARNT = re.compile(r"Linear|Conv|Depthwise|GatedCrossAttention")
 
 
-def _graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
-    yield graph
-    for attribute in (a for node in graph.node for a in node.attribute if a.HasField("g")):
-        yield from _graphs(attribute.g)
-
-
 def mark(model: onnx.ModelProto, exact: Collection[str]) -> None:
-    """Reads what the exporter noted of each node's module. `exact` modules are left in fp32."""
-    for node in (node for graph in _graphs(model.graph) for node in graph.node):
+    """Name each node after its module, in place of the exporter's notes, and mark those that may
+    be narrowed. `exact` modules are left in fp32.
+    """
+    for number, node in enumerate(n for graph in graphs_in(model.graph) for n in graph.node):
         notes = {entry.key: entry.value for entry in node.metadata_props}
         # The last entry is the operator itself.
         module = f",{notes.get('pkg.torch.onnx.class_hierarchy', '')}".split(",")[-2]
         path = notes.get("pkg.torch.onnx.name_scopes", "")
+        del node.metadata_props[:]
+        scopes = ast.literal_eval(path or "[]")[-2:-1]
+        node.name = f"{''.join(scopes)}/{number}" if node.op_type in FLOAT_INPUTS else ""
         learnt = LEARNT.search(module.rpartition(".")[2])
         if node.op_type in FLOAT_INPUTS and learnt and not any(name in path for name in exact):
             node.name = MARK + node.name
@@ -40,13 +41,13 @@ def mark(model: onnx.ModelProto, exact: Collection[str]) -> None:
 def mixed(model: onnx.ModelProto) -> onnx.ModelProto:
     result = onnx.ModelProto()
     result.CopyFrom(model)
-    graphs = list(_graphs(result.graph))
+    graphs = list(graphs_in(result.graph))
     weights = {tensor.name: tensor for graph in graphs for tensor in graph.initializer}
     for graph in reversed(graphs):
         nodes = [new for node in graph.node for new in _in_fp16(node, weights, graph)]
         del graph.node[:]
         graph.node.extend(nodes)
-    graphs = list(_graphs(result.graph))
+    graphs = list(graphs_in(result.graph))
     used = {name for graph in graphs for node in graph.node for name in node.input}
     for graph in graphs:
         for tensor in [tensor for tensor in graph.initializer if tensor.name not in used]:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import affetto_repository
 from affetto_export import configs
-from affetto_export.cache import export_all
+from affetto_export.cache import export_all, listens
+from affetto_spec.cache.wheels import SILERO
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.manifest import MANIFEST, Manifest
 from affetto_spec.pipelines import PIPELINES, SPEAKING, owner_of
@@ -73,6 +74,8 @@ def write_repository(
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".affetto-", dir=folder.parent) as scratch:
         fill(repository := Path(scratch, "repository"), exports)
+        if any(listens(Manifest.read(export).pipeline) for export in exports):
+            shutil.copy(SILERO.path(), repository)
         repository.rename(folder)
 
 

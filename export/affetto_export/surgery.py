@@ -5,6 +5,7 @@ know the blocked layout costs two copies of the tensor.
 """
 
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,12 @@ from affetto_spec.stages import Axis, Stage
 LAYOUT = "layout/"
 """Starts the name of a node that only steers the layout, and gives back its input."""
 ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Relu", "LeakyRelu", "Tanh", "Sigmoid"}
+
+
+def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+    yield graph
+    for attribute in (a for node in graph.node for a in node.attribute if a.HasField("g")):
+        yield from graphs_in(attribute.g)
 
 
 class _Editor:
@@ -168,6 +175,8 @@ def _axis_name(axis: Axis) -> str:
 
 
 def tune(model: onnx.ModelProto, stage: Stage) -> onnx.ModelProto:
+    functions = list(model.functions)
+    del model.functions[:]  # GraphSurgeon cannot sort a graph that has both these and loops.
     editor = _Editor(model)
     _polyphase(editor)
     _keep_blocked(editor)
@@ -176,4 +185,5 @@ def tune(model: onnx.ModelProto, stage: Stage) -> onnx.ModelProto:
     _name_axes(editor, stage)
     tuned: onnx.ModelProto = gs.export_onnx(editor.graph.cleanup().toposort())
     del tuned.graph.value_info[:]
+    tuned.functions.extend(functions)
     return tuned

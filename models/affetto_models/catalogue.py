@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file
 
+from affetto_spec.arrays import Arrays
 from affetto_spec.errors import InvalidArgumentError
 
 FORMAT_VERSION = 2
@@ -48,3 +51,15 @@ def read_header(path: Path, model: str | None = None) -> Header:
     if model not in (None, header["model"]):
         raise InvalidArgumentError(f"{path} holds {header['model']}, not {model}")
     return Header(header["model"], header["config"])
+
+
+def read_tensors(path: Path) -> Arrays:
+    """Return the tensors of a safetensors file, with fp16 widened to fp32."""
+    tensors = load_file(path).items()
+    return {name: x.astype(np.float32) if x.dtype == np.float16 else x for name, x in tensors}
+
+
+def read_shapes(path: Path) -> dict[str, list[int]]:
+    with safe_open(path, "numpy") as file:
+        names = file.keys()
+        return {name: file.get_slice(name).get_shape() for name in names}

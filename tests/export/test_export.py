@@ -10,7 +10,7 @@ import onnxruntime
 import psutil
 import pytest
 import torch
-from helpers import really_rounded, wait_for
+from helpers import affetto, really_rounded, wait_for
 from safetensors.torch import save_file
 from torch import nn
 
@@ -20,11 +20,13 @@ from affetto_export.cache import cache_key, export_all
 from affetto_export.configs import fitted_config, read_config
 from affetto_export.engines import Platform, build_engines
 from affetto_export.exportable import Graph
-from affetto_export.graphs import export_graph, verify
+from affetto_export.graphs import trace, verify
 from affetto_export.precision import mixed
 from affetto_export.repository import TEMPLATES
+from affetto_export.traces.binding import bind
 from affetto_models.catalogue import bundled, read_header
-from affetto_models.user_cache import cached_folder, is_cached
+from affetto_spec.cache.entries import cached_folder, is_cached
+from affetto_spec.cache.wheels import SILERO
 from affetto_spec.limits import MAX_BATCH
 from affetto_spec.manifest import Manifest
 from affetto_spec.pipelines import CONVERTING, SPEAKING, owner_of
@@ -70,7 +72,7 @@ UPSAMPLER = Stage("up", (Port("X", (4, Axis(offset=8))),), (Port("Y", (3, Axis(4
 @pytest.fixture(scope="module")
 def upsampler(tmp_path_factory):
     graph, path = Graph(UPSAMPLER, Upsampler()), tmp_path_factory.mktemp("up") / "up.onnx"
-    export_graph(graph, path)
+    onnx.save(bind(trace(graph), UPSAMPLER, {}), path)
     return graph, path
 
 
@@ -176,6 +178,26 @@ def test_a_graph_that_changed_at_the_same_size_is_made_again(tmp_path, monkeypat
     assert graph().read_text() == "whole"
 
 
+def test_the_cache_command_lists_and_clears_only_its_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("AFFETTO_CACHE", str(tmp_path))
+    entry = cached_folder("entry", lambda to: (to / "graph").write_bytes(bytes(2_000_000)))
+    (letters := tmp_path / "letters").mkdir()
+    (letters / "index.txt").write_text("mine")
+    assert affetto("cache", "list").stdout.split()[:3] == ["2.0", "MB", "entry"]
+    assert affetto("cache", "clear", "--models=dets").returncode == 2
+    assert entry.exists()
+    assert affetto("cache", "clear").returncode == 0
+    assert [path for path in tmp_path.iterdir() if path.is_dir()] == [letters]
+
+
+def test_a_published_file_that_is_not_the_pinned_one_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("AFFETTO_CACHE", str(tmp_path))
+    (other := tmp_path / "other.onnx").write_text("another detector")
+    with pytest.raises(AffettoError, match="does not hold the expected"):
+        SILERO.path(spare=other)
+    assert not is_cached(SILERO.entry)
+
+
 def test_export_workers_end_when_their_parent_is_killed():
     code = (
         "import os, time; from affetto_export.workers import worker_pool; pool = worker_pool(1); "
@@ -196,9 +218,9 @@ def test_a_name_that_starts_with_anothers_keeps_its_own_models(monkeypatch):
 def test_the_cache_key_follows_the_weights(tmp_path):
     copy, data = tmp_path / "copy", bundled("dets").read_bytes()
     copy.write_bytes(data)
-    assert cache_key(copy) == cache_key(bundled("dets"))
+    assert cache_key((copy,)) == cache_key((bundled("dets"),))
     copy.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
-    assert cache_key(copy) != cache_key(bundled("dets"))
+    assert cache_key((copy,)) != cache_key((bundled("dets"),))
 
 
 def test_unusable_checkpoints_are_named(tmp_path):

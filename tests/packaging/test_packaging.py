@@ -1,36 +1,97 @@
 """The wheel outside the checkout, a pipeline added to it, and the shape of the tree."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 from collections import Counter
+from importlib.metadata import distribution, distributions
 from pathlib import Path
 
 import pytest
 import requests
 import torch
 from helpers import SENTENCE, assert_same, serving
+from packaging.requirements import Requirement
 
-from affetto_client import Audio
+from affetto_client import Audio, Client
 from affetto_models.checkpoint import save_checkpoint
 from affetto_models.config import Config
-from affetto_spec.pipelines import PIPELINES
+from affetto_models.shared.vocoder.model import SIZES, Vocoder
+from affetto_spec.pipelines import PIPELINES, SPEAKING
 
 ROOT, TOY = Path(__file__).parents[2], Path(__file__).parent / "toy"
 
 
+OFFLINE = """
+import os, sys
+
+def refuse(event, arguments):
+    if event == "socket.getaddrinfo" and arguments[0] not in (None, "127.0.0.1", "localhost"):
+        raise OSError("the network is off")
+
+if "OFFLINE" in os.environ:
+    sys.addaudithook(refuse)
+"""
+
+
+def needed_by(requirements, extras, found):
+    """The installed distributions that these requirements bring."""
+    for wanted in map(Requirement, requirements or ()):
+        marker, key = wanted.marker, (wanted.name, *wanted.extras)
+        if key not in found and (not marker or any(marker.evaluate({"extra": e}) for e in extras)):
+            found[key] = distribution(wanted.name)
+            needed_by(found[key].requires, ("", *wanted.extras), found)
+    return found.values()
+
+
 @pytest.fixture(scope="module")
 def venv(server, tmp_path_factory):
-    """The new environment borrows this one's dependencies, but not its editable install."""
+    """A new environment with the wheel, and links to what its `[server]` extra brings."""
     venv = tmp_path_factory.mktemp("venv")
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     pip = [sys.executable, "-m", "pip", "--quiet", "--python", venv / "bin/python"]
     subprocess.run([*pip, "install", "--no-deps", ROOT], check=True)
     (site,) = venv.glob("lib/*/site-packages")
-    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    (wheel,) = distributions(path=[str(site)])
+    for package in needed_by(wheel.requires, ("server",), {}):
+        for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
+            if not (site / top).exists():
+                (site / top).symlink_to(package.locate_file(top))
+    (site / "sitecustomize.py").write_text(OFFLINE)
     return venv / "bin/affetto", site
+
+
+def test_every_model_serves_with_torch_absent_and_the_network_off(venv, recording, tmp_path):
+    command, site = venv
+    assert not [name for name in ("torch", "transformers", "pip") if (site / name).exists()]
+    cache = {"AFFETTO_CACHE": str(tmp_path / "cache")}
+    offline = cache | {"OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    prepare = [command, "cache", "prepare"]
+    early = [*prepare, "--models=dualvc"]
+    refused = subprocess.run(early, env=os.environ | offline, capture_output=True, text=True)
+    assert "cannot download silero-vad" in refused.stderr
+    subprocess.run(prepare, env=os.environ | cache, check=True)
+    with serving(command=[command], **offline) as served, Client(served.url) as client:
+        made = [client.synthesize(SENTENCE, model=name) for name in SPEAKING]
+        made.append(client.synthesize(SENTENCE, model="diemo_tts", reference=recording))
+        made += [
+            client.convert(recording, model="dualvc"),
+            client.convert(recording, model="diff_emotion_vc", emotion="sad"),
+        ]
+    assert min(audio.samples.std() for audio in made) > 0.005
+
+
+def test_what_needs_torch_names_the_extra(venv, recording, tmp_path):
+    (tmp_path / "in.wav").write_bytes(recording)
+    config = SIZES["compact"].model_copy(update={"width": 16})
+    Vocoder(config).save(tmp_path / "small.safetensors")
+    other = "say", "Hello.", "--model=emoq_tts", "--checkpoint=small.safetensors", "-o", "out.wav"
+    for arguments in (other, ("clone", "in.wav", "-o", "anna.safetensors")):
+        done = subprocess.run([venv[0], *arguments], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 1
+        assert done.stderr.endswith("install Affetto with its [export] extra\n")
 
 
 def test_a_wheel_speaks_outside_the_checkout(venv, tmp_path):
@@ -42,8 +103,10 @@ def test_a_wheel_speaks_outside_the_checkout(venv, tmp_path):
     assert 2.3 < Audio.decode((tmp_path / "out.wav").read_bytes(), 24000, "it", 9).seconds < 4.7
 
 
-def test_a_sixth_pipeline_needs_only_files_of_its_own(venv, recording, tmp_path):
+def test_a_sixth_pipeline_needs_only_files_of_its_own(venv, recording, tmp_path, request):
     command, site = venv
+    (with_torch := site / "everything.pth").write_text(str(Path(torch.__file__).parents[1]))
+    request.addfinalizer(with_torch.unlink)
     for package in ("spec", "export", "server"):
         shutil.copy(TOY / f"{package}.py", site / f"affetto_{package}/pipelines/dualvc2.py")
     weights = site / "affetto_models/weights/dualvc2.safetensors"

@@ -15,6 +15,7 @@ from torch.nn.functional import pad
 from affetto_cli.main import main
 from affetto_cli.targets import scratch_repository
 from affetto_client import Audio, Client, InvalidArgumentError
+from affetto_export.contents import described
 from affetto_export.exportable import example_inputs
 from affetto_export.pipelines import diff_emotion_vc as emotion_export
 from affetto_export.pipelines import dualvc as dualvc_export
@@ -200,7 +201,7 @@ def test_the_conversion_recipes(corpus, tmp_path):
     emotional = train("diff_emotion_vc", tmp_path / "b", *options, "--references", corpus)
     assert_fell(tmp_path / "b", "draft", "speaker", "orthogonality", "diffusion")
     exportables = dualvc_export.load(dualvc, bundled("hifigan")), emotion_export.load(emotional)
-    assert list(exportables[0].manifest.voices) == ["ann", "bob"]
+    assert list(described(exportables[0].manifest, dualvc).voices) == ["ann", "bob"]
     assert exportables[1].manifest.geometry["hub_width"] == 32
     for graph in (graph for exportable in exportables for graph in exportable.graphs):
         outputs = graph.module(*example_inputs(graph.stage, 2, 8))

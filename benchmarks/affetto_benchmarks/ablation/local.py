@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from affetto_client import Audio
+from affetto_export.contents import described
 from affetto_export.pipelines import diff_emotion_vc, dualvc, hifigan
 from affetto_frontend.isolation import Workers
 from affetto_models.catalogue import bundled, read_header
@@ -37,10 +38,12 @@ class Converters:
         self._graphs = {g.stage.name: g for x in (vocoder, emotion, voice) for g in x.graphs}
         self._states: dict[int, list[Tensor]] = {}
         self._features: dict[bytes, Arrays] = {}
-        manifest = replace(emotion.manifest, hop_samples=vocoder.manifest.hop_samples)
+        manifest = described(emotion.manifest, weights["diff_emotion_vc"])
+        manifest = replace(manifest, hop_samples=vocoder.manifest.hop_samples)
         self._emotion = DiffEmotionVc(manifest, self._call, workers, Path())
-        self._voice = DualVc(voice.manifest, self._call, workers, Path())
-        self.voices = list(voice.manifest.voices)
+        manifest = described(voice.manifest, weights["dualvc"])
+        self._voice = DualVc(manifest, self._call, workers, Path())
+        self.voices = list(manifest.voices)
 
     def to_emotion(self, source: bytes, reference: bytes, seed: int) -> Audio:
         return _run(self._emotion, SOURCE=source, REFERENCE=reference, SEED=seed)

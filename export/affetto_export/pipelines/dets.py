@@ -57,9 +57,6 @@ def load(checkpoint: Path) -> Exportable:
         pipeline=model.name,
         sample_rate=config.voice.sample_rate,
         hop_samples=geometry.hop_samples,
-        voices={config.voice.name: 0},
-        espeak_voice=config.voice.espeak_voice,
-        phoneme_ids={phoneme: list(ids) for phoneme, ids in config.voice.phoneme_ids.items()},
         geometry=asdict(geometry),
     )
     modules = EncoderStage(model), FlowStage(model), DecoderStage(model)

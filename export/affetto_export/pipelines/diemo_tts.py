@@ -34,8 +34,7 @@ class EncoderStage(nn.Module):
 
 def load(checkpoint: Path) -> Exportable:
     model = DiemoTts.load(checkpoint)
-    vectors = model.condition(model.emotion_prototypes)[:, 0].tolist()
-    manifest = mel_tts.manifest(model, vectors)
+    manifest = mel_tts.manifest(model)
     modules = ReferenceStage(model), EncoderStage(model), mel_tts.DecoderStage(model.backbone)
     exact = ("",), (), ()  # The reference's embedding goes on to set the durations.
     return Exportable(manifest, tuple(map(Graph, manifest.stages(), modules, exact)))

@@ -64,15 +64,12 @@ class DecoderStage(nn.Module):
 
 def load(checkpoint: Path) -> Exportable:
     model = DiffEmotionVc.load(checkpoint)
-    config, prototypes = model.config, model.emotion_prototypes
-    prosody = model.prosody(prototypes, torch.eye(len(prototypes)))
+    config = model.config
     manifest = Manifest(
         pipeline=model.name,
         sample_rate=SAMPLE_RATE,
         hop_samples=HOP_SAMPLES,
         geometry=asdict(Geometry(config.hub.width, config.sizes.width)),
-        emotions=list(config.emotions),
-        emotion_vectors=torch.cat([prototypes, prosody], dim=1).tolist(),
     )
     modules = HubFeatures(config.hub), SpeakerStage(), EmotionStage(model), DecoderStage(model)
     return Exportable(

@@ -59,9 +59,7 @@ def load(checkpoint: Path, vocoder_checkpoint: Path) -> Exportable:
     steps = [Step(model, vocoder, mode) for mode in MODES]
     streaming, whole = (sum(step.sizes) for step in steps)
     geometry = Geometry(streaming, whole, model.lag_frames("whole"))
-    voices = {name: number for number, name in enumerate(model.config.voices)}
-    pitches_hz = dict(zip(voices, model.mean_f0_hz.tolist(), strict=True))
-    manifest = Manifest(model.name, SAMPLE_RATE, HOP_SAMPLES, asdict(geometry), voices, pitches_hz)
+    manifest = Manifest(model.name, SAMPLE_RATE, HOP_SAMPLES, asdict(geometry))
     return Exportable(
         manifest,
         tuple(Graph(*pair, EXACT) for pair in zip(manifest.stages(), steps, strict=True)),

@@ -27,6 +27,6 @@ class EncoderStage(nn.Module):
 
 def load(checkpoint: Path) -> Exportable:
     model = EmoqTts.load(checkpoint)
-    manifest = mel_tts.manifest(model, [])
+    manifest = mel_tts.manifest(model)
     modules = EncoderStage(model), mel_tts.DecoderStage(model.backbone)
     return Exportable(manifest, tuple(map(Graph, manifest.stages(), modules)))

@@ -45,8 +45,8 @@ class DecoderStage(nn.Module):
         return (PADDING_MEL + (self.timbre(mel, timbre) - PADDING_MEL) * mask[:, reach:-reach],)
 
 
-def manifest(model: EmoqTts | DiemoTts, vectors: list[list[float]]) -> Manifest:
-    sizes, inventory = model.config.sizes, model.config.inventory
+def manifest(model: EmoqTts | DiemoTts) -> Manifest:
+    sizes = model.config.sizes
     return Manifest(
         pipeline=model.name,
         sample_rate=SAMPLE_RATE,
@@ -54,13 +54,4 @@ def manifest(model: EmoqTts | DiemoTts, vectors: list[list[float]]) -> Manifest:
         geometry=asdict(
             Geometry(model.backbone.hidden_width, sizes.emotion_width, sizes.decoder.reach)
         ),
-        voices=inventory.voices,
-        pitches_hz={
-            voice: float(model.backbone.mean_log_f0[row].exp())
-            for voice, row in inventory.voices.items()
-        },
-        emotions=list(inventory.emotions),
-        emotion_vectors=vectors,
-        espeak_voice=inventory.espeak_voice,
-        phoneme_ids={phoneme: list(ids) for phoneme, ids in inventory.phoneme_ids.items()},
     )

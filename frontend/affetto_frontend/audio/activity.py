@@ -1,13 +1,13 @@
 """Silero's detector tells speech from music and hum, which a converter would make syllables of."""
 
 from functools import cache
-from importlib.metadata import distribution
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from affetto_spec.arrays import Samples
+from affetto_spec.cache.wheels import SILERO
 
 FRAME_SAMPLES, CONTEXT_SAMPLES, BLOCK_FRAMES = 512, 64, 512
 LIKELY, SURE, MIN_SURE_FRAMES = 0.3, 0.55, 4
@@ -19,13 +19,11 @@ QUIET_PEAK, SOUND_FRAMES, QUIET_FRAMES = 0.003, 3, 12
 
 @cache
 def _session() -> Any:
-    """The package is not imported, since that would load torch."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    graph = distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
-    return onnxruntime.InferenceSession(str(graph), options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(SILERO.path(), options, ["CPUExecutionProvider"])
 
 
 class Detector:

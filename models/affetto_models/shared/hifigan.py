@@ -3,34 +3,11 @@
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
-from affetto_models.config import Config
+from affetto_models.config import BlockConfig, StageConfig
 from affetto_models.shared.layers import CausalConv, same_conv
 from affetto_models.shared.streaming import Memory
 
 SLOPE = 0.1
-
-
-class BlockConfig(Config):
-    kernel: int
-    dilations: tuple[tuple[int, ...], ...]
-    """Each residual connection has a tuple of the dilations of the convolutions inside it."""
-
-    @property
-    def reach(self) -> int:
-        """Return steps that the block sees to either side."""
-        return sum(map(sum, self.dilations)) * (self.kernel - 1) // 2
-
-
-class StageConfig(Config):
-    channels: int
-    rate: int
-    kernel: int
-    blocks: tuple[BlockConfig, ...]
-
-    @property
-    def reach(self) -> int:
-        """Output steps at either end that depend on input beyond the end."""
-        return (self.kernel - self.rate) // 2 + max(block.reach for block in self.blocks)
 
 
 class ResBlock(nn.Module):

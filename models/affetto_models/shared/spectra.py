@@ -7,44 +7,61 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 
 
-class RealDft(nn.Module):
+class _Basis(nn.Module):
+    """The matrix is looked up in one cycle, so that a trace holds the cycle and not the matrix."""
+
+    cycle: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+        angles = 2 * np.pi * np.arange(size) / size
+        cycle = np.stack([np.cos(angles), -np.sin(angles)], axis=1).round(12)
+        self.register_buffer("cycle", torch.tensor(cycle).float(), persistent=False)
+
+    def basis(self, samples: int, bins: int) -> Tensor:
+        """Return `(samples, 2, bins)`: each bin's real and imaginary part of a unit sample."""
+        steps = torch.arange(samples)[:, None] * torch.arange(bins) % self.size
+        return embedding(steps, self.cycle).mT
+
+
+class RealDft(_Basis):
     """Takes the first `bins` of windowed segments, which are padded to `size`."""
 
     window: Tensor
-    matrix: Tensor
 
     def __init__(self, window: NDArray[np.float64], size: int, bins: int | None = None) -> None:
-        super().__init__()
-        self.size, self.bins = size, bins
-        basis = np.fft.rfft(np.diag(window), size)[:, :bins]
-        for name, values in (("window", window), ("matrix", np.hstack([basis.real, basis.imag]))):
-            self.register_buffer(name, torch.tensor(values).float(), persistent=False)
+        super().__init__(size)
+        self.bins = bins or size // 2 + 1
+        self.register_buffer("window", torch.tensor(window).float(), persistent=False)
 
     def forward(self, segments: Tensor) -> tuple[Tensor, Tensor]:
         """Return the real and the imaginary parts, each `(..., bins)`."""
         if torch.compiler.is_exporting():
-            real, imaginary = (segments @ self.matrix).chunk(2, dim=-1)
+            matrix = self.basis(len(self.window), self.bins).flatten(1) * self.window[:, None]
+            real, imaginary = (segments @ matrix).chunk(2, dim=-1)
             return real, imaginary
         spectrum = torch.fft.rfft(segments * self.window, self.size)[..., : self.bins]
         return spectrum.real, spectrum.imag
 
 
-class InverseDft(nn.Module):
+class InverseDft(_Basis):
     """Makes `size` samples from `bins`, and so resamples where those do not match."""
 
-    matrix: Tensor
+    weights: Tensor
 
     def __init__(self, bins: int, size: int) -> None:
-        super().__init__()
-        self.size = size
-        matrix = np.fft.irfft(np.concatenate([np.eye(bins), 1j * np.eye(bins)]), size)
-        self.register_buffer("matrix", torch.tensor(matrix).float(), persistent=False)
+        super().__init__(size)
+        weights = np.where(2 * np.arange(bins) % size, 2, 1) / size
+        self.register_buffer("weights", torch.tensor(weights).float(), persistent=False)
 
     def forward(self, real: Tensor, imaginary: Tensor) -> Tensor:
         if torch.compiler.is_exporting():
-            return torch.cat([real, imaginary], dim=-1) @ self.matrix
+            matrix = (self.basis(self.size, len(self.weights)) * self.weights).flatten(1).T
+            return torch.cat([real, imaginary], dim=-1) @ matrix
         samples: Tensor = torch.fft.irfft(torch.complex(real, imaginary), self.size)
         return samples
 

@@ -14,6 +14,8 @@ MAX_TOKENS = 256
 """These pipelines have one token for each phoneme, where DETS has two."""
 PITCH_KNOTS = (0.25, 0.75)
 """This is where in a token its pitch is given, as shares of its length."""
+PITCH_UNIT = 0.2
+"""This much log F0 is about 3.5 semitones."""
 TIMING_FEATURES = 2
 
 

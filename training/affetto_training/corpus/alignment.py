@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from affetto_models.shared.fastspeech.backbone import SYMBOLS
-from affetto_models.user_cache import cached_folder
+from affetto_spec.cache.entries import cached_folder
 from affetto_spec.shared.mel import BANDS
 from affetto_training.corpus.features import Clip, audio_key
 from affetto_training.corpus.phonemes import LONG, PAUSES, STRESSES

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from affetto_client import Audio
 from affetto_frontend.audio.pitch import track_pitch
-from affetto_models.user_cache import cached_folder
+from affetto_spec.cache.entries import cached_folder
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.shared.mel import BANDS, HOP_SAMPLES, MAX_F0_HZ, MIN_F0_HZ, SAMPLE_RATE, log_mel
 from affetto_training.corpus.layouts import Recording

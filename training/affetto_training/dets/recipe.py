@@ -8,7 +8,7 @@ import torch
 from affetto_frontend.text.phonemizer import Phonemizer
 from affetto_frontend.text.symbols import Alphabet
 from affetto_models.pipelines.dets.config import DetsConfig
-from affetto_models.pipelines.dets.model import Dets
+from affetto_models.pipelines.dets.model import Dets, taken_over
 from affetto_models.pipelines.dets.piper_voice import find_voice
 from affetto_models.pipelines.dets.piper_weights import PiperWeights
 from affetto_spec.errors import InvalidArgumentError
@@ -45,7 +45,7 @@ def train(job: Job, trainer: Trainer) -> None:
             base=voice.hub,
         )
     )
-    model.load_state_dict(model.state_dict() | weights.state())
+    model.load_state_dict(model.state_dict() | taken_over(weights))
     with torch.no_grad():
         # Start near zero: at the default scale the new layers swamp what was taken over.
         quiet = (model.decoder.noisy, model.durations.out)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from affetto_models.pipelines.diff_emotion_vc.config import HubConfig
 from affetto_models.pipelines.diff_emotion_vc.hub import STRIDE_SAMPLES, HubFeatures
-from affetto_models.user_cache import cached_folder
+from affetto_spec.cache.entries import cached_folder
 from affetto_spec.shared.mel import SAMPLE_RATE
 from affetto_training.corpus.features import Clip, audio_key
 from affetto_training.trainer import Trainer

@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from torch.nn.functional import gelu
 
 from affetto_client import Audio
-from affetto_models.user_cache import cached_folder
+from affetto_spec.cache.entries import cached_folder
 from affetto_training.corpus.features import audio_key
 from affetto_training.corpus.layouts import NEUTRAL, Recording
 from affetto_training.evaluation.actors import EMOTIONS, acted, list_actors, load, references_in

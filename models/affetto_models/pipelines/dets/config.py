@@ -2,8 +2,12 @@
 
 import math
 
-from affetto_models.config import Config
-from affetto_models.shared.hifigan import StageConfig
+from affetto_models.config import Config, StageConfig
+
+DEPTH = 3
+"""Layers in each stack of the duration predictor."""
+# Speech peaks near 0.1. Scaling outside the weights keeps one optimiser step from being audible.
+POST_GAIN = 0.1
 
 
 class EncoderConfig(Config):

@@ -6,15 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
-from affetto_models.pipelines.dets.config import DecoderConfig
+from affetto_models.pipelines.dets.config import POST_GAIN, DecoderConfig
 from affetto_models.pipelines.dets.diffusion import StepEmbedding
 from affetto_models.shared.hifigan import Stage
 from affetto_models.shared.layers import crop
 
 EDGE_KERNEL = 7
 POST_SLOPE = 0.01
-# Speech peaks near 0.1. Scaling outside the weights keeps one optimiser step from being audible.
-POST_GAIN = 0.1
 
 
 class WaveformGenerator(nn.Module):

@@ -5,10 +5,10 @@ from typing import cast
 from torch import Tensor, nn
 from torch.nn.functional import gelu, pad
 
+from affetto_models.pipelines.dets.config import DEPTH
 from affetto_models.pipelines.dets.diffusion import StepEmbedding
 
 KERNEL = 3
-DEPTH = 3
 
 
 class SeparableLayer(nn.Module):

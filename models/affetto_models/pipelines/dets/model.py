@@ -1,5 +1,6 @@
 """DETS as a whole, and its checkpoints."""
 
+import torch
 from torch import Tensor
 
 from affetto_models.checkpoint import Storable
@@ -38,4 +39,8 @@ class Dets(Storable[DetsConfig]):
     def inherited_state(self) -> dict[str, Tensor]:
         if (base := self.config.base) is None:
             return {}
-        return PiperWeights(download_graph(base.name, base.sha256), base.speaker).state()
+        return taken_over(PiperWeights(download_graph(base.name, base.sha256), base.speaker))
+
+
+def taken_over(weights: PiperWeights) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in weights.state().items()}

@@ -5,10 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
-
 from affetto_models.pipelines.dets.config import HubVoice, VoiceConfig
+from affetto_models.published import hub_file
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.files import sha256_of
 
@@ -34,12 +32,7 @@ def _download(name: str, suffix: str) -> Path:
             "such as en_US-ljspeech-medium"
         )
     folder = "{language}/{locale}/{voice}/{quality}".format(**parts.groupdict())
-    try:
-        return Path(hf_hub_download(HUB_REPOSITORY, f"{folder}/{name}{suffix}"))
-    except (EntryNotFoundError, HfHubHTTPError) as error:
-        raise AffettoError(
-            f"cannot download {name}{suffix} from huggingface.co/{HUB_REPOSITORY}: {error}"
-        ) from error
+    return hub_file(HUB_REPOSITORY, f"{folder}/{name}{suffix}")
 
 
 def download_graph(name: str, sha256: str) -> Path:

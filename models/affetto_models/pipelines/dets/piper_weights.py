@@ -1,25 +1,29 @@
 """Reading the sizes and weights of a Piper (VITS) voice out of its ONNX file.
 
 Weights are found through the nodes that use them, because the exporter drops the names of those
-that it folds. Nothing here runs the graph.
+that it folds. Nothing here runs the graph, or needs torch.
 """
 
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import onnx
-import torch
 from google.protobuf.message import DecodeError
-from torch import Tensor
 
-from affetto_models.pipelines.dets.config import DecoderConfig, EncoderConfig, FlowConfig
-from affetto_models.pipelines.dets.decoder import POST_GAIN
-from affetto_models.pipelines.dets.durations import DEPTH
-from affetto_models.shared.hifigan import BlockConfig, StageConfig
+from affetto_models.config import BlockConfig, StageConfig
+from affetto_models.pipelines.dets.config import (
+    DEPTH,
+    POST_GAIN,
+    DecoderConfig,
+    EncoderConfig,
+    FlowConfig,
+)
+from affetto_spec.arrays import Arrays, Samples
 from affetto_spec.errors import InvalidArgumentError
 
-Layer = tuple[Tensor, Tensor]
+Layer = tuple[Samples, Samples]
 
 
 class PiperWeights:
@@ -28,9 +32,7 @@ class PiperWeights:
             graph = onnx.load(path).graph
         except DecodeError as error:
             raise InvalidArgumentError(f"{path} is not an ONNX file") from error
-        self._tensors = {
-            t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in graph.initializer
-        }
+        self._tensors = {t.name: onnx.numpy_helper.to_array(t) for t in graph.initializer}
         # The exporter stores equal tensors once, and names the copies through Identity nodes.
         for node in graph.node:
             if node.op_type == "Identity" and node.input[0] in self._tensors:
@@ -50,7 +52,7 @@ class PiperWeights:
         absent = (i for i in itertools.count() if pattern.format(i * stride) not in self._nodes)
         return range(next(absent))
 
-    def _table(self, name: str) -> Tensor:
+    def _table(self, name: str) -> Samples:
         return self._tensors[self._nodes[name].input[0]]
 
     def _conv(self, name: str) -> Layer:
@@ -59,7 +61,7 @@ class PiperWeights:
 
     def _linear(self, *names: str) -> Layer:
         weights, biases = zip(*map(self._conv, names), strict=True)
-        return torch.cat(weights).squeeze(2), torch.cat(biases)
+        return np.concatenate(weights).squeeze(2), np.concatenate(biases)
 
     def _norm(self, name: str) -> Layer:
         return self._tensors[f"{name}.gamma"], self._tensors[f"{name}.beta"]
@@ -72,7 +74,7 @@ class PiperWeights:
         weight, bias = self._conv(name)
         if self._speaker is not None:
             projection, offset = self._linear(condition)
-            bias = bias + (projection @ self._speaker + offset).split(len(bias))[part]
+            bias = bias + (projection @ self._speaker + offset).reshape(-1, len(bias))[part]
         return weight, bias
 
     def _blocks(self, stage: int) -> Iterator[list[list[str]]]:
@@ -137,7 +139,7 @@ class PiperWeights:
         width, latent, _ = self._conv("dec.conv_pre")[0].shape
         return DecoderConfig(latent=latent, width=width, stages=tuple(stages))
 
-    def state(self) -> dict[str, Tensor]:
+    def state(self) -> Arrays:
         """Return every weight that DETS takes over, under DETS's name for it."""
         state = {"encoder.embedding.weight": self._table("enc_p.emb")}
         for index in range(self.encoder_config().layers):
@@ -187,14 +189,16 @@ class PiperWeights:
                     (["filter", "gate"], gates),
                     (["skip"] if last else ["residual", "skip"], outputs),
                 ):
-                    halves = zip(weight.split(config.width), bias.split(config.width), strict=True)
+                    halves = zip(
+                        np.split(weight, len(names)), np.split(bias, len(names)), strict=True
+                    )
                     for name, half in zip(names, halves, strict=True):
                         yield f"{ours}.layers.{i}.{name}", half
 
     def _decoder(self) -> Iterator[tuple[str, Layer]]:
         yield "decoder.pre", self._with_speaker("dec.conv_pre", "dec.cond")
         post = self._tensors[self._nodes["dec.conv_post"].input[1]]
-        yield "decoder.post", (post / POST_GAIN, torch.zeros(1))
+        yield "decoder.post", (post / POST_GAIN, np.zeros(1, np.float32))
         for stage in range(len(self.decoder_config().stages)):
             ours = f"decoder.stages.{stage}"
             yield f"{ours}.up", self._conv(f"dec.ups.{stage}")

@@ -9,11 +9,10 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, pad
 
 from affetto_models.pipelines.diff_emotion_vc.config import HubConfig
+from affetto_models.published import REVISIONS
 from affetto_spec.errors import InvalidArgumentError
 
 STRIDE_SAMPLES, FIELD_SAMPLES = 320, 400
-REVISIONS = {HubConfig().model: "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"}
-"""The bundled weights were trained on this commit's features. Other models are taken as given."""
 
 
 def _config(model: str) -> Any:

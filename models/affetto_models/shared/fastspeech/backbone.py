@@ -11,10 +11,9 @@ from affetto_models.shared.fastspeech.config import BackboneConfig, Sizes
 from affetto_models.shared.harmonics import HarmonicRipple
 from affetto_spec.shared.mel import BANDS, MEL_CENTRE
 from affetto_spec.shared.mel_tts import PITCH_KNOTS, TIMING_FEATURES
+from affetto_spec.shared.mel_tts import PITCH_UNIT as PITCH_UNIT
 
 SYMBOLS = 256
-PITCH_UNIT = 0.2
-"""This much log F0 is about 3.5 semitones."""
 
 
 class Variances(NamedTuple):

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from affetto_models.checkpoint import Storable
-from affetto_models.config import Config
+from affetto_models.config import BlockConfig, Config, StageConfig
 from affetto_models.shared.harmonics import HarmonicRipple
-from affetto_models.shared.hifigan import SLOPE, BlockConfig, Stage, StageConfig
+from affetto_models.shared.hifigan import SLOPE, Stage
 from affetto_models.shared.layers import CausalConv
 from affetto_models.shared.streaming import Memory
 from affetto_models.shared.vocoder import source_filter

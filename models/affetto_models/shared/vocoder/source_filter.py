@@ -60,7 +60,7 @@ def _spread(bins: int, sample_rate: float) -> NDArray[np.float64]:
 def _minimum_phase() -> NDArray[np.float64]:
     """Return `(bins, bins)` from a log magnitude to the phase of its causal filter."""
     cepstra = np.fft.irfft(np.eye(PULSE_BINS))[:, : PULSE_BINS - 1]
-    return np.asarray(2 * np.fft.rfft(cepstra, 2 * (PULSE_BINS - 1)).imag)
+    return np.asarray(2 * np.fft.rfft(cepstra, 2 * (PULSE_BINS - 1)).imag.round(12))
 
 
 class SourceFilter(nn.Module):

@@ -14,12 +14,12 @@ INDEX = "index.txt"
 BLOCK_BYTES = 1 << 20
 
 
-def _root() -> Path:
+def cache_root() -> Path:
     return Path(os.environ.get("AFFETTO_CACHE") or user_cache_path("affetto")).absolute()
 
 
 def entry_path(name: str) -> Path:
-    return _root() / name
+    return cache_root() / name
 
 
 def is_cached(name: str) -> bool:
@@ -31,7 +31,7 @@ def cached_folder(name: str, fill: Callable[[Path], None], checksums: bool = Fal
 
     With `checksums`, each use reads all of it, and an entry that has changed is made again.
     """
-    root = _root()
+    root = cache_root()
     entry, scratch = root / name, root / f"{name}.part"
     if not _is_whole(entry, checksums):
         root.mkdir(parents=True, exist_ok=True)
@@ -44,6 +44,19 @@ def cached_folder(name: str, fill: Callable[[Path], None], checksums: bool = Fal
                 (scratch / INDEX).write_text(_listing(scratch, checksums))
                 scratch.rename(entry)
     return entry
+
+
+def entries() -> list[Path]:
+    """Return whole and half-made entries. Whatever else the folder holds is not ours."""
+    names = (lock.stem for lock in sorted(cache_root().glob("*.lock")))
+    paths = (entry_path(name + suffix) for name in names for suffix in ("", ".part"))
+    return [p for p in paths if (p / INDEX).is_file() or (p.suffix == ".part" and p.is_dir())]
+
+
+def remove(entry: Path) -> None:
+    """Delete one of `entries`, once no process is filling it."""
+    with FileLock(entry_path(f"{entry.name.removesuffix('.part')}.lock")):
+        shutil.rmtree(entry, ignore_errors=True)
 
 
 def _checksum(path: Path) -> int:

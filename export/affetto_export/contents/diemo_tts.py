@@ -1,0 +1,12 @@
+"""DiEmo-TTS has an inventory like EmoQ-TTS's, and an embedding for each named emotion."""
+
+from typing import Any
+
+from affetto_export.contents import emoq_tts
+from affetto_spec.arrays import Arrays
+
+
+def describe(config: dict[str, Any], tensors: Arrays) -> dict[str, Any]:
+    prototypes = tensors["emotion_prototypes"]
+    vectors = (prototypes - prototypes[0]).tolist()
+    return emoq_tts.describe(config, tensors) | {"emotion_vectors": vectors}

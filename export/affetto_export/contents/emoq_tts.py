@@ -1,0 +1,13 @@
+"""The voices, emotions and phonemes of EmoQ-TTS."""
+
+import math
+from typing import Any
+
+from affetto_spec.arrays import Arrays
+
+
+def describe(config: dict[str, Any], tensors: Arrays) -> dict[str, Any]:
+    inventory, mean_log_f0 = config["inventory"], tensors["backbone.mean_log_f0"]
+    pitches_hz = {voice: math.exp(mean_log_f0[row]) for voice, row in inventory["voices"].items()}
+    names = "voices", "emotions", "espeak_voice", "phoneme_ids"
+    return {name: inventory[name] for name in names} | {"pitches_hz": pitches_hz}

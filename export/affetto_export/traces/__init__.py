@@ -1,0 +1,1 @@
+"""The bundled models' graphs without their weights, and how weights are bound to them."""
