@@ -1,13 +1,14 @@
-import { enableLive, enableRecording, isListening } from "./microphone.js";
+import { enableLive, enableRecording } from "./microphone.js";
 import { Panel } from "./panel.js";
 import { Playback } from "./playback.js";
-import { TokenError, call, session } from "./server.js";
+import { TokenError, call, checkSize, session } from "./server.js";
 
 const RATE = 24000;
 const RETRY_MS = 2000;
 const [connection, login] = ["connection", "login"].map((id) => document.getElementById(id));
 const panels = { speech: new Panel(document.forms.speak), conversion: new Panel(document.forms.convert) };
 let retry;
+let limits;
 
 function report(text, failed = false) {
   connection.textContent = text;
@@ -15,6 +16,7 @@ function report(text, failed = false) {
 }
 
 session.onRefusedToken = () => {
+  session.needsToken = true;
   login.hidden = false;
   report(session.token ? "That token is wrong." : "This server needs its token.", Boolean(session.token));
 };
@@ -22,7 +24,8 @@ session.onRefusedToken = () => {
 async function connect() {
   clearTimeout(retry);
   try {
-    const { models } = await (await call("voices")).json();
+    const { models, ...catalogue } = await (await call("voices")).json();
+    [limits, session.needsToken] = [catalogue.limits, false];
     for (const [task, panel] of Object.entries(panels)) {
       panel.offer(Object.fromEntries(Object.entries(models).filter(([, model]) => model.task === task)));
     }
@@ -36,17 +39,21 @@ async function connect() {
   }
 }
 
-async function base64(file) {
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+function base64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.slice(reader.result.lastIndexOf(",") + 1));
+    reader.onerror = () => reject(new Error(`${file.name} cannot be read. Choose it again.`));
+    reader.readAsDataURL(file);
+  });
 }
 
 async function speak(signal) {
   const panel = panels.speech;
   const [options, input, started] = [panel.options(), panel.fields.input.value, performance.now()];
+  checkSize(panel.reference, "REFERENCE", limits.max_reference_bytes);
   const playback = new Playback(RATE);
   signal.addEventListener("abort", () => playback.stop());
-  panel.player.onplay = () => playback.stop();
   const reference = panel.reference && (await base64(panel.reference));
   const body = JSON.stringify({ ...options, input, reference, response_format: "pcm", sample_rate: RATE });
   const headers = { "Content-Type": "application/json" };
@@ -55,17 +62,19 @@ async function speak(signal) {
   const read = () => reader.read().catch(() => Promise.reject(new Error("The connection was lost part way.")));
   panel.say("Speaking…");
   for (let chunk = await read(); !chunk.done; chunk = await read()) playback.play(chunk.value);
+  if (playback.isSilent) throw new Error("The text has no words to say.");
   const opening = input.replace(/<[^>]*>/g, " ").trim().split(/\s+/).slice(0, 5).join(" ");
   panel.show(playback.wav(), options.voice, options.emotion, opening);
   panel.say(`The first audio came after ${firstMs} ms.`);
-  return playback.remainingS;
+  return { heard: playback.end() };
 }
 
 async function convert(signal) {
   const panel = panels.conversion;
   const [options, [file], started] = [panel.options(), panel.fields.file.files, performance.now()];
-  if (isListening()) throw new Error("The microphone is on. Press Stop first.");
   if (!file) throw new Error("Choose a recording, or press Record.");
+  checkSize(file, "SOURCE", limits.max_source_bytes);
+  checkSize(panel.reference, "REFERENCE", limits.max_reference_bytes);
   const body = new FormData();
   for (const [name, value] of Object.entries({ ...options, reference: panel.reference, file })) {
     if (value) body.append(name, value);
@@ -83,6 +92,12 @@ function onSubmit(form, action) {
   };
 }
 
+// The second click of a double click would undo, or do again, what the first one did.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
 onSubmit(login, () => {
   session.token = login.token.value.trim();
   connect();

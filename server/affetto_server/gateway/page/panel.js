@@ -1,8 +1,13 @@
 // What the two forms share: their choices, their one job at a time, and their own result.
 
+import { ConnectionError, TokenError, session } from "./server.js";
+import { microphone, requireMicrophoneOff, takeSpeaker } from "./speaker.js";
+
 export class Panel {
   #models = {};
   #job = null;
+  #failure = null;
+  #isLocked = false;
   // These are the user's last choices, which outlast a model that lacks them.
   #chosen = {};
 
@@ -14,7 +19,9 @@ export class Panel {
       this.#chosen[target.name] = target.value;
       this.#refresh();
     });
-    this.fields.cancel.onclick = () => this.cancel();
+    const pause = () => this.player.pause();
+    this.player.onplay = () => (microphone.isOn ? pause() : takeSpeaker(pause));
+    this.fields.cancel.onclick = () => this.#job.abort();
     this.fields.forget.onclick = () => {
       this.fields.reference.value = "";
       this.#refresh();
@@ -30,6 +37,21 @@ export class Panel {
     return this.model?.inputs.includes("REFERENCE") ? this.fields.reference.files[0] : undefined;
   }
 
+  get isWorking() {
+    return this.fields.go.ariaDisabled === "true";
+  }
+
+  // A live conversion keeps the choices that it started with.
+  set isLocked(value) {
+    this.#isLocked = value;
+    this.#refresh();
+  }
+
+  requireModel() {
+    if (session.needsToken) throw new TokenError();
+    if (!this.model) throw new ConnectionError("The server has not answered yet. Try again in a moment.");
+  }
+
   // The model with the most voices shows the most, so it is the one to start with.
   offer(models) {
     this.#models = models;
@@ -37,7 +59,7 @@ export class Panel {
     const names = Object.keys(models);
     this.form.hidden = !names.length;
     this.#chosen.model ??= names.toSorted((a, b) => reach(b) - reach(a))[0];
-    this.#fill(this.fields.model, names);
+    if (this.#failure instanceof ConnectionError) this.say("");
     this.#refresh();
   }
 
@@ -46,10 +68,11 @@ export class Panel {
       const chosen = this.#chosen[select.name];
       select.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
     }
-    select.disabled = !names.length;
+    select.disabled = this.#isLocked || !names.length;
   }
 
   #refresh() {
+    this.#fill(this.fields.model, Object.keys(this.#models));
     const { model, fields } = this;
     if (!model) return;
     this.#fill(fields.voice, model.voices);
@@ -61,7 +84,7 @@ export class Panel {
     fields.intensity.disabled =
       !model.inputs.includes("INTENSITY") || fields.emotion.disabled || fields.emotion.selectedIndex < 1;
     this.form.querySelector("output").value = Number(fields.intensity.value).toFixed(2);
-    if (fields.live) fields.live.hidden = !model.inputs.includes("PCM") && fields.live.ariaPressed !== "true";
+    if (fields.live) fields.live.hidden = !model.inputs.includes("PCM");
   }
 
   options() {
@@ -69,49 +92,54 @@ export class Panel {
     return Object.fromEntries(names.map((name) => [name, this.fields[name].value]));
   }
 
-  say(text, failed = false) {
+  say(text, failure = null) {
+    this.#failure = failure;
     this.status.textContent = text;
-    this.status.className = failed ? "failed" : "";
-    this.status.parentElement.scrollIntoView({ block: "nearest" });
+    this.status.className = failure ? "failed" : "";
+    if (text) this.status.parentElement.scrollIntoView({ block: "nearest" });
+  }
+
+  fail(error) {
+    this.say(error.message, error);
+  }
+
+  clear() {
+    URL.revokeObjectURL(this.player.src);
+    this.player.removeAttribute("src");
+    this.player.load();
+    this.player.hidden = this.link.hidden = true;
   }
 
   show(audio, ...nameParts) {
-    URL.revokeObjectURL(this.player.src);
     this.player.src = this.link.href = URL.createObjectURL(audio);
     const words = nameParts.filter(Boolean).join(" ").toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ["audio"];
     this.link.download = `${words.join("-").slice(0, 80)}.wav`;
     this.player.hidden = this.link.hidden = false;
   }
 
-  cancel() {
-    this.#job?.abort();
-  }
-
   // A button that is really disabled would lose the focus, so a second press is only ignored.
+  // `work` may return, as `heard`, a promise that keeps Cancel on while its audio plays.
   async run(work) {
-    if (this.fields.go.ariaDisabled === "true") return;
-    this.cancel();
+    if (this.isWorking) return;
+    const { go, cancel } = this.fields;
     const job = (this.#job = new AbortController());
-    this.player.pause();
-    this.fields.go.ariaDisabled = "true";
-    this.fields.cancel.hidden = false;
+    let result;
+    [go.ariaDisabled, cancel.disabled] = ["true", false];
+    this.clear();
     this.say("Working…");
-    let playingS = 0;
     try {
-      if (!this.model) throw new Error("The server has not answered yet. Try again in a moment.");
-      playingS = (await work(job.signal)) ?? 0;
+      this.requireModel();
+      requireMicrophoneOff();
+      result = await work(job.signal);
     } catch (error) {
-      this.say(job.signal.aborted ? "Cancelled." : error.message, !job.signal.aborted);
+      if (job.signal.aborted) this.say("Cancelled.");
+      else this.fail(error);
       job.abort();
     }
-    this.fields.go.ariaDisabled = "false";
-    // Cancel stays for as long as streamed audio is still playing.
-    const finish = () => {
-      if (this.#job !== job) return;
-      if (document.activeElement === this.fields.cancel) this.fields.go.focus();
-      this.fields.cancel.hidden = true;
-    };
-    job.signal.addEventListener("abort", finish);
-    setTimeout(finish, 1000 * playingS);
+    go.ariaDisabled = "false";
+    await result?.heard;
+    if (this.#job !== job) return;
+    if (document.activeElement === cancel) go.focus();
+    cancel.disabled = true;
   }
 }

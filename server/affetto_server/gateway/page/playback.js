@@ -1,5 +1,7 @@
 // Plays 16-bit samples as they arrive, and keeps them for a WAV file.
 
+import { takeSpeaker } from "./speaker.js";
+
 const LEAD_S = 0.08;
 
 export class Playback {
@@ -7,9 +9,12 @@ export class Playback {
   #chunks = [];
   #odd = new Uint8Array();
   #endsAt = 0;
+  #settle;
+  #stopped = new Promise((resolve) => (this.#settle = resolve));
 
   constructor(rate) {
     this.rate = rate;
+    takeSpeaker(() => this.stop());
   }
 
   play(arrived) {
@@ -20,6 +25,7 @@ export class Playback {
     this.#odd = bytes.slice(samples.byteLength);
     if (!samples.length) return;
     this.#chunks.push(samples);
+    if (!this.#settle) return;
     const buffer = this.#context.createBuffer(1, samples.length, this.rate);
     buffer.copyToChannel(Float32Array.from(samples, (sample) => sample / 32768), 0);
     const source = new AudioBufferSourceNode(this.#context, { buffer });
@@ -29,12 +35,26 @@ export class Playback {
     this.#endsAt += buffer.duration;
   }
 
-  get remainingS() {
-    return this.#context.state === "closed" ? 0 : Math.max(this.#endsAt - this.#context.currentTime, 0);
+  get hasSamples() {
+    return this.#chunks.length > 0;
   }
 
+  get isSilent() {
+    return this.#chunks.every((chunk) => chunk.every((sample) => sample === 0));
+  }
+
+  // Call this after the last samples. It settles when they have been heard, or silenced.
+  end() {
+    setTimeout(() => this.stop(), 1000 * (this.#endsAt - this.#context.currentTime + LEAD_S));
+    return this.#stopped;
+  }
+
+  // What arrives after this is only kept.
   stop() {
-    if (this.#context.state !== "closed") this.#context.close();
+    if (!this.#settle) return;
+    this.#context.close();
+    this.#settle();
+    this.#settle = null;
   }
 
   wav() {

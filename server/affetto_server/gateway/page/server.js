@@ -5,27 +5,38 @@ const NAMES = {
   VOICE: "the voice", EMOTION: "the emotion", INTENSITY: "the intensity", PCM: "the microphone's audio",
 };
 export const UNREACHABLE = "The server cannot be reached. Check that it is running, and try again.";
-export const session = { token: "", onRefusedToken: () => {} };
+export const session = { token: "", needsToken: false, onRefusedToken: () => {} };
 
-export class TokenError extends Error {}
-
-export function plain(message) {
-  const named = message.replace(/\b[A-Z]{3,}\b/g, (name) => NAMES[name] ?? name);
-  return named[0].toUpperCase() + named.slice(1) + (/[.!?]$/.test(named) ? "" : ".");
+// Errors of these kinds no longer hold once the page has connected.
+export class ConnectionError extends Error {}
+export class TokenError extends ConnectionError {
+  message = "The server needs its token, at the top of the page.";
 }
 
+// Turns an error that the server described into one to show.
+export function refusal({ code, message }) {
+  if (code === "unauthenticated") {
+    session.onRefusedToken();
+    return new TokenError();
+  }
+  const named = message.replace(/\b[A-Z]{3,}\b/g, (name) => NAMES[name] ?? name);
+  return new Error(named[0].toUpperCase() + named.slice(1) + (/[.!?]$/.test(named) ? "" : "."));
+}
+
+// An empty token is sent too, so that a server which needs one says so at the first call.
 export async function call(path, options = {}) {
-  const headers = { Authorization: `Bearer ${encodeURI(session.token)}`, ...options.headers };
+  const headers = { Authorization: `Bearer ${session.token.replace(/[^ -~]/gu, "?")}`, ...options.headers };
   const response = await fetch(`v1/audio/${path}`, { ...options, headers }).catch((error) => {
     throw error.name === "AbortError" ? error : new Error(UNREACHABLE);
   });
   if (response.ok) return response;
-  if (response.status === 401) {
-    session.onRefusedToken();
-    throw new TokenError("The server needs its token, at the top of the page.");
-  }
-  const message = (await response.json().catch(() => null))?.error?.message;
-  throw new Error(message ? plain(message) : `The server is not answering (status ${response.status}). Try again.`);
+  if (response.status === 401) throw refusal({ code: "unauthenticated" });
+  const error = (await response.json().catch(() => null))?.error;
+  throw error?.message ? refusal(error) : new Error(`The server is not answering (status ${response.status}). Try again.`);
+}
+
+export function checkSize(file, name, limit) {
+  if (file?.size > limit) throw refusal({ message: `${name} is over the limit of ${limit / 1e6} MB` });
 }
 
 export function socket(path, start) {
