@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from affetto_cli import building, cloning, converting, measuring, reading, serving, speaking
-from affetto_cli.options import add_options
-from affetto_cli.options import count as _count
+from affetto_cli.speech.options import add_options
+from affetto_cli.speech.options import count as _count
 from affetto_spec.limits import MAX_REQUESTS
 from affetto_spec.pipelines import CONVERTING, MODELS, PIPELINES, SPEAKING
 

@@ -15,7 +15,7 @@ from affetto_spec.files import decode_text, saved_text
 from affetto_spec.limits import MAX_INPUT_BYTES
 
 if TYPE_CHECKING:
-    from affetto_client.saving import AudioFile
+    from affetto_client.files.saving import AudioFile
 
 STANDARD = Path("-")
 MAX_TEXT_BYTES, PIPE_BYTES = 20_000_000, 1 << 16
@@ -93,7 +93,7 @@ def _read(file: IO[bytes], name: str, limit: int) -> bytes:
 
 def output_file(arguments: Namespace, *sources: Path | None) -> "AudioFile | None":
     """Check the file that -o names, which must not be one that is read. It is None for `-`."""
-    from affetto_client.saving import AudioFile
+    from affetto_client.files.saving import AudioFile
 
     settings = arguments.bitrate, arguments.loudness, arguments.true_peak
     if (path := arguments.output) == STANDARD:

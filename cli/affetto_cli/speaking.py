@@ -21,7 +21,7 @@ from affetto_spec.wire import Word
 
 if TYPE_CHECKING:
     from affetto_client import Audio, Client
-    from affetto_client.saving import AudioFile
+    from affetto_client.files.saving import AudioFile
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,8 @@ class Take:
         elif len(text) <= LONG_TEXT_CHARACTERS or by_word:
             words = save_chunks([client.synthesize(text, model=model, **options)], self.file)
         else:
-            stream = client.stream([text], model=model, **options | {"words": True})
+            options = options | {"words": True}  # They show the progress.
+            stream = client.stream([text], model=model, **options)
             words = save_chunks(_with_progress(_nonempty(stream, text), len(text)), self.file)
         if self.subtitles:
             with replacing(self.subtitles) as scratch:
@@ -91,7 +92,7 @@ class Take:
 
 def say(arguments: Namespace) -> None:
     """Speak text of any length into an audio file, or each row of a table into its own."""
-    from affetto_cli.batches import say_batch
+    from affetto_cli.speech.batches import say_batch
     from affetto_client import Client
     from affetto_client.choosing import model_for
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affetto_client.decoding import decode_pieces
-from affetto_client.saving import AudioFile
+from affetto_client.files.saving import AudioFile
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.wire import Word
 

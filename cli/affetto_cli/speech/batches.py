@@ -11,8 +11,8 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
-from affetto_cli.options import OPTIONS, number
 from affetto_cli.speaking import Take
+from affetto_cli.speech.options import OPTIONS, number
 from affetto_cli.targets import chosen_server, models_to_start
 from affetto_client import Catalogue, Client
 from affetto_client.choosing import model_for, needs

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from affetto_client import loudness
 from affetto_client.encoding import EXTENSIONS, Encoder, Format, bitrates, check_rate
+from affetto_client.files import loudness
 from affetto_client.resampling import Resampler
 from affetto_spec.arrays import Samples, limit
 from affetto_spec.errors import InvalidArgumentError

@@ -125,7 +125,7 @@ def _filtered(pieces: Iterable[Samples], rate: int, *filters: str) -> Iterator["
         *(graph.add(*text.split("=", 1)) for text in filters),
         graph.add("abuffersink"),
     ).configure()
-    for piece in chain(filter(len, pieces), [None]):
+    for piece in chain((piece for piece in pieces if len(piece)), [None]):
         frame = None
         if piece is not None:
             frame = av.AudioFrame.from_ndarray(piece[None], "flt", "mono")

@@ -1,0 +1,1 @@
+"""What `affetto say` takes: its options, and tables of them."""
