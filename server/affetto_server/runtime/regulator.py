@@ -5,14 +5,13 @@ makes audio from phonemes.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from affetto_server.runtime import triton
 from affetto_spec.arrays import Arrays, Samples
 from affetto_spec.limits import MAX_FRAMES_PER_TOKEN, MAX_SPEED, MIN_SPEED, WINDOW_BUCKETS
 from affetto_spec.manifest import Manifest
@@ -43,15 +42,18 @@ def frame_counts(spans: Samples, speed: Samples) -> NDArray[np.int64]:
 class Regulator(ABC):
     cut: ClassVar[Callable[[Manifest, Arrays, Window], Arrays]]
 
-    def initialize(self, args: triton.Arguments) -> None:
+    def initialize(self, args: Mapping[str, str]) -> None:
         self._manifest = Manifest.read(Path(args["model_repository"], args["model_version"]))
 
-    def execute(self, requests: list[triton.Request]) -> list[triton.Response]:
-        rows = ({name: x[0] for name, x in triton.inputs_of(r).items()} for r in requests)
-        return [
-            triton.success({name: x[None] for name, x in outputs.items()})
-            for outputs in map(self._regulate, rows)
-        ]
+    def execute(self, requests: list[Any]) -> list[Any]:
+        from affetto_server.runtime import triton  # It can be imported only inside Triton.
+
+        return [triton.success(self.run(triton.inputs_of(request))) for request in requests]
+
+    def run(self, inputs: Arrays) -> Arrays:
+        """Regulate a batch of one."""
+        outputs = self._regulate({name: x[0] for name, x in inputs.items()})
+        return {name: x[None] for name, x in outputs.items()}
 
     def _regulate(self, inputs: Arrays) -> Arrays:
         seed, segment = inputs["NOISE_KEY"].tolist()
