@@ -68,3 +68,5 @@ class Word(TypedDict):
     end_s: float
     mark: NotRequired[str]
     """An entry with no text has the name of an SSML mark."""
+    starts_line: NotRequired[bool]
+    """The word is the first after a heading, a paragraph, an item or a line."""
