@@ -141,7 +141,7 @@ def evaluate(arguments: Namespace) -> None:
 
 def _evaluate_clones(arguments: Namespace, given: set[str]) -> None:
     from affetto_client import Client
-    from affetto_training.evaluation.cloning import MODELS, CloningEvaluation
+    from affetto_training.cloning.evaluation import MODELS, CloningEvaluation
     from affetto_training.evaluation.judges import Judges
     from affetto_training.prompts import HELD_OUT, read_prompts
 

@@ -10,7 +10,8 @@ from affetto_spec.wire import DELIVERY_INPUTS, INPUT_TYPES
 
 _VALUE = r"\s*=\s*[\"']([^\"'<>]{1,100})"
 _IN_SSML = {
-    "EMOTION": r"<emotion\s|<prosody\s[^<>]{0,200}\bemotion\s*=|<\w+:(?:express-as|emotion|style)\s"
+    "EMOTION": r"<emotion\s|<prosody\s[^<>]{0,200}\bemotion\s*="
+    r"|<\w+:(?:express-as|emotion|effect|style)\s"
     rf"[^<>]{{0,200}}[\"'](?:{'|'.join(EMOTION_WORDS)})[\"']",
     "INTENSITY": r"<emotion\s[^<>]{0,200}\bintensity\s*=",
     "PITCH": r"<prosody\s[^<>]{0,200}\bpitch\s*=",

@@ -90,6 +90,14 @@ def test_speed_scales_the_length(client, model):
     assert usual / fast == pytest.approx(4, rel=0.03)
 
 
+def test_fast_speech_is_understood_and_its_words_are_timed(client, judges, model):
+    clips = [client.synthesize(t, model=model, seed=0, speed=2, words=True) for t in SENTENCES[:8]]
+    assert judges.wer_percent(SENTENCES[:8], clips) < 10
+    usual = client.synthesize(SENTENCES[0], model=model, seed=0, words=True)
+    halved = [word["end_s"] / 2 for word in usual.words]
+    assert [word["end_s"] for word in clips[0].words] == pytest.approx(halved, abs=0.06)
+
+
 def test_volume_is_a_plain_gain_until_the_limiter(client, model):
     soft, usual, loud = (
         client.synthesize(SENTENCE, model=model, seed=0, volume_db=db).samples for db in (-6, 0, 20)

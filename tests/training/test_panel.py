@@ -7,9 +7,9 @@ from helpers import SENTENCE
 from affetto_client import InvalidArgumentError
 from affetto_training.corpus.layouts import list_corpus
 from affetto_training.evaluation.actors import list_actors
-from affetto_training.evaluation.clarity import WORDS
 from affetto_training.evaluation.intonation import QUESTIONS
 from affetto_training.evaluation.panel import _baselines
+from affetto_training.evaluation.speech import WORDS
 from affetto_training.prompts import DEVELOPMENT, HELD_OUT, read_prompts
 
 

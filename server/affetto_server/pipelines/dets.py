@@ -12,6 +12,8 @@ from affetto_spec.shared.noise import Purpose, noise
 from affetto_spec.shared.windows import Window, prior_window
 
 CARRIER, SHORT_SOUNDS = "That is the word;", 12
+ONSET_TOKENS = 3
+"""The word's first sound starts in these last tokens of the carrier, so they are heard."""
 
 
 class Dets(Synthesiser):
@@ -39,10 +41,11 @@ class Dets(Synthesiser):
             return segment
         at, added = self._opening, len(self._carrier)
         unheard = replace(segment.words[0], style=replace(segment.style, rate=0.0))
+        carried = [unheard] * (added - ONSET_TOKENS) + segment.words[:1] * ONSET_TOKENS
         return Segment(
             [*segment.ids[:at], *self._carrier, *segment.ids[at:]],
             segment.pause_s,
-            [*segment.words[:at], *[unheard] * added, *segment.words[at:]],
+            [*segment.words[:at], *carried, *segment.words[at:]],
             [*segment.sounds[:at], *[False] * added, *segment.sounds[at:]],
         )
 

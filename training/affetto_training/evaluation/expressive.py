@@ -15,10 +15,10 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.layouts import NEUTRAL, list_corpus
 from affetto_training.evaluation import intonation, prosody
 from affetto_training.evaluation.actors import EMOTIONS, load
-from affetto_training.evaluation.clarity import clarity
 from affetto_training.evaluation.judges import Judges
 from affetto_training.evaluation.panel import Panel
 from affetto_training.evaluation.similarity import Speakers
+from affetto_training.evaluation.speech import clarity
 
 log = logging.getLogger(__name__)
 

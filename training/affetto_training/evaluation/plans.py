@@ -8,13 +8,12 @@ from typing import Any
 
 from affetto_client import Client
 from affetto_spec.errors import InvalidArgumentError
-from affetto_training.evaluation.clarity import clarity
 from affetto_training.evaluation.conversion import score_voice_conversion
 from affetto_training.evaluation.emotion_conversion import score_emotion_conversion
 from affetto_training.evaluation.expressive import ExpressiveEvaluation
 from affetto_training.evaluation.judges import Judges
 from affetto_training.evaluation.panel import Panel
-from affetto_training.evaluation.speech import score_speech
+from affetto_training.evaluation.speech import clarity, score_speech
 from affetto_training.evaluation.vocoder import score_vocoder
 
 

@@ -10,6 +10,7 @@ from affetto_frontend.text.document import Style
 from affetto_frontend.text.ssml.parser import is_ssml
 from affetto_spec.arrays import Arrays
 from affetto_spec.capabilities import objection, split_voice
+from affetto_spec.emotions import emotion_named
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import decode_text
 from affetto_spec.limits import (
@@ -46,6 +47,12 @@ def known(name: str, value: str, allowed: Collection[str], manifest: Manifest) -
     return value
 
 
+def known_emotion(name: str, value: str, manifest: Manifest) -> str:
+    """Return the model's own name for an emotion."""
+    emotions = manifest.emotions
+    return known(name, emotion_named(value, emotions) or value, emotions, manifest)
+
+
 def text_of(inputs: Arrays, name: str, default: str = "") -> str:
     return decode_text(inputs[name].item(), name) if name in inputs else default
 
@@ -76,7 +83,7 @@ def choose_emotion(
     implied = split_voice(text_of(inputs, "VOICE"))[1] if manifest.emotions else None
     if "EMOTION" in inputs or implied:
         named = text_of(inputs, "EMOTION", implied or "")
-        emotion = known("EMOTION", named, manifest.emotions, manifest)
+        emotion = known_emotion("EMOTION", named, manifest)
     if emotion and "REFERENCE" in inputs:
         raise InvalidArgumentError("EMOTION and REFERENCE both set the emotion; send one")
     if (given := inputs.get("INTENSITY")) is not None:
@@ -125,9 +132,9 @@ def check_style(style: Style, request: SpeechRequest, manifest: Manifest) -> Non
             raise InvalidArgumentError(f"{name} cannot honour SSML's {asked.lower()}")
     if style.voice is not None:
         known("SSML's voice", style.voice, manifest.voices, manifest)
+    emotion = request.emotion
     if style.emotion is not None:
-        known("SSML's emotion", style.emotion, manifest.emotions, manifest)
-    emotion = style.emotion or request.emotion
+        emotion = known_emotion("SSML's emotion", style.emotion, manifest)
     if style.intensity is not None and emotion in (None, manifest.emotions[0]):
         raise InvalidArgumentError(
             f"SSML's intensity needs an emotion other than {manifest.emotions[0]}"

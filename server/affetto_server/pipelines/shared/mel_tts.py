@@ -3,6 +3,7 @@
 import numpy as np
 
 from affetto_frontend.audio.voices import served
+from affetto_server.pipelines.shared.inputs import known_emotion
 from affetto_server.pipelines.shared.speech import Synthesiser, Utterance
 from affetto_spec.arrays import Arrays
 from affetto_spec.shared.mel_tts import MAX_TOKENS
@@ -24,7 +25,11 @@ class MelSynthesiser(Synthesiser):
 
     def emotion_index(self, utterance: Utterance) -> int:
         name = utterance.segment.style.emotion or utterance.request.emotion
-        return self.manifest.emotions.index(name) if name else 0
+        return (
+            self.manifest.emotions.index(known_emotion("EMOTION", name, self.manifest))
+            if name
+            else 0
+        )
 
     def _voice(self, utterance: Utterance) -> str:
         return utterance.segment.style.voice or utterance.request.voice

@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from affetto_frontend.audio.hurry import Hurry, shortened
 from affetto_frontend.text.document import Reading, Segment
 from affetto_frontend.text.lexicon import SERVER_LEXICON
 from affetto_frontend.text.reader import read
@@ -23,6 +24,10 @@ from affetto_spec.wire import Word
 
 FADE_S, EMPTY_S, LONGEST_SILENT_CHUNK_S = 0.005, 0.1, 5.0
 LONG_TEXT_CHARACTERS = 500
+MAX_SPOKEN_SPEED = 1.5
+"""A model slurs above this speed, so faster speech is made at the usual one and then shortened."""
+HURRIED_WINDOWS = (64, 256)
+"""Such speech always has these windows, since a rounding error could move one of its cuts."""
 
 
 @dataclass(frozen=True)
@@ -113,21 +118,28 @@ class Synthesiser(Runner):
     ) -> Iterator[Chunk]:
         """One call makes the segment's first window, which is usually all of it."""
         request, segment, size = utterance.request, utterance.segment, next(sizes)
+        speeds = np.array([request.speed * word.style.rate for word in segment.words])
+        hurries = np.where(speeds > MAX_SPOKEN_SPEED, speeds, 1)
+        if hurried := hurries.max() > 1:
+            size, sizes = HURRIED_WINDOWS[0], itertools.repeat(HURRIED_WINDOWS[1])
         name, hop = self.manifest.pipeline, self.manifest.hop_samples
         rate = self.manifest.sample_rate
         inputs = self.sentence_inputs(utterance) | {
             "IDS": excerpt(np.array(segment.ids, np.int32), 0, utterance.padded_tokens),
             "TOKEN_MASK": mask(len(segment.ids), 0, utterance.padded_tokens),
-            "SPEED": utterance.by_token([request.speed * w.style.rate for w in segment.words]),
+            "SPEED": utterance.by_token((speeds / hurries).tolist()),
             "NOISE_KEY": np.array([request.seed, utterance.index], np.int64),
             "WINDOW": np.array([size], np.int32),
         }
         made = self.infer(f"{name}_sentence", inputs, "WAVE", "COUNTS", *self.frame_outputs)
         counts, wave = made["COUNTS"][: len(segment.ids)], made["WAVE"]
         total, stop, words = int(counts.sum()), 0, list[Word]()
+        spoken, edges = (
+            np.append(0, x.cumsum() * hop) for x in (counts, shortened(counts, hurries))
+        )
+        hurry = Hurry(spoken, edges, rate) if hurried else None
         if timeline:
-            edges = position + np.concatenate([[0], counts.cumsum()]) * hop
-            words = timeline.completed_by(utterance.index, edges / rate)
+            words = timeline.completed_by(utterance.index, (position + edges) / rate)
         volumes = [request.volume * word.style.volume for word in segment.words]
         long_pause = segment.pause_s > LONGEST_SILENT_CHUNK_S
         while (start := stop) < total:
@@ -137,6 +149,7 @@ class Synthesiser(Runner):
                 inputs = self.window_inputs(utterance, made, window)
                 wave = self.infer(f"{name}_vocoder", inputs, "WAVE")["WAVE"]
             wave = self._shaped(wave[: (stop - start) * hop], start, volumes, counts)
+            wave = hurry.push(wave) if hurry else wave
             if ended := stop == total and not long_pause:
                 wave = np.pad(wave, (0, round(segment.pause_s * rate)))
             yield Chunk(wave, ended and final, () if start else words)
