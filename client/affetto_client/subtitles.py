@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from affetto_client.sentences import ENDS_SENTENCE
+from affetto_client.text.sentences import ENDS_SENTENCE
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import check_writable
 from affetto_spec.wire import Word
@@ -22,7 +22,8 @@ def _cues(words: Sequence[Word]) -> Iterator[list[Word]]:
     cue: list[Word] = []
     for word in (word for word in words if word["text"]):
         if cue and (
-            sum(len(w["text"]) + 1 for w in cue) + len(word["text"]) > MAX_CUE_CHARACTERS
+            word.get("starts_line")
+            or sum(len(w["text"]) + 1 for w in cue) + len(word["text"]) > MAX_CUE_CHARACTERS
             or word["start_s"] - cue[-1]["end_s"] > MAX_GAP_S
             or (ENDS_SENTENCE.search(cue[-1]["text"]) and word["start_s"] - cue[-1]["end_s"] > 0.2)
         ):

@@ -1,5 +1,6 @@
 """Written forms, SSML and timestamps, through the real server."""
 
+import html
 import random
 import re
 
@@ -22,6 +23,10 @@ def ssml(client, body, model="emoq_tts", **options):
 def part(audio, word):
     start, end = (round(audio.words[word][key] * audio.sample_rate) for key in ("start_s", "end_s"))
     return Audio(audio.samples[start:end], audio.sample_rate)
+
+
+def unmarked(text):
+    return html.unescape(re.sub(r"<[^>]*>|\*", "", text))
 
 
 def test_whisper_hears_the_written_forms(client, judges):
@@ -67,9 +72,9 @@ def test_timestamps_rise_cover_every_word_and_end_in_the_audio(client, model, te
     whole = client.synthesize(text, model=model, seed=0, words=True)
     chunks = list(client.stream(text, model=model, seed=0, words=True))
     assert Audio.join(chunks).words == whole.words
-    assert all(text[word["start"] : word["end"]] == word["text"] for word in whole.words)
-    written = [w for w in re.sub("<[^>]*>", " ", text).split() if any(map(str.isalnum, w))]
+    written = [w for w in unmarked(text).split() if any(map(str.isalnum, w))]
     assert [word["text"] for word in whole.words] == written
+    assert [unmarked(text[word["start"] : word["end"]]) for word in whole.words] == written
     times = [word[key] for word in whole.words for key in ("start_s", "end_s")]
     assert times == sorted(times)
     assert all(word["start_s"] < word["end_s"] for word in whole.words)
@@ -182,6 +187,28 @@ def test_what_cannot_be_honoured_is_named(client, model, text, cause):
         client.synthesize(text, model=model)
 
 
+def test_fragments_keep_their_tags_pauses_and_offsets(client):
+    text = (
+        '# Tea & cake\n\n<prosody rate="50%">We sat down. We **ate** it.</prosody>\n\n~~~\n\nLate.'
+    )
+    whole = client.synthesize(text, model="emoq_tts", seed=0, words=True)
+    streamed = Audio.join(client.stream(iter(text), model="emoq_tts", seed=0, words=True))
+    assert streamed.words == [pytest.approx(word, abs=0.1) for word in whole.words]
+    assert whole.words[-1]["start_s"] - whole.words[-2]["end_s"] > 1.5
+
+
+def test_a_lone_emoji_is_named_and_a_cue_is_performed(client):
+    assert client.synthesize("🎉", allow_empty=True).seconds > 0.5
+    assert Audio.join(client.stream(iter(["🎉"]))).seconds > 0.5
+    cued, sad, plain = (
+        client.synthesize(text, model="emoq_tts", seed=0, emotion=emotion).samples
+        for text, emotion in (("[sad] Go home.", None), ("Go home.", "sad"), ("Go home.", None))
+    )
+    assert_same(cued, sad)
+    assert not np.array_equal(cued, plain)
+    assert client.synthesize("[sad] Go home.", model="dets").seconds < 1.5
+
+
 def test_arbitrary_text_gets_audio_or_invalid_argument(client):
     generator, spoken = random.Random(1), 0
     for _ in range(150):
@@ -200,8 +227,12 @@ def test_arbitrary_text_gets_audio_or_invalid_argument(client):
 def test_the_command_writes_subtitles(server, tmp_path):
     for name in ("out.srt", "out.vtt"):
         options = "-o", "out.wav", f"--subtitles={name}", f"--url={server.url}"
-        assert affetto("say", f"Is 1 <b> 2? {SENTENCE}", *options, cwd=tmp_path).returncode == 0
+        assert (
+            affetto("say", f"Is 1 <b> 2?\n# **Now**\n{SENTENCE}", *options, cwd=tmp_path).returncode
+            == 0
+        )
     srt, vtt = ((tmp_path / name).read_text() for name in ("out.srt", "out.vtt"))
     assert re.match(r"1\n00:00:00,\d{3} --> 00:00:0\d,\d{3}\nIs 1 <\u2060b> 2\?\n\n2\n", srt)
     assert re.match(r"WEBVTT\n\n1\n00:00:00\.\d{3} --> \S+\nIs 1 &lt;b&gt; 2\?\n", vtt)
+    assert "\nNow\n\n3\n" in srt
     assert srt.endswith("saw it go.\n")

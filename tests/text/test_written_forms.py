@@ -1,13 +1,12 @@
 """How English text is read, with no server. The right readings here are model-labelled."""
 
 import random
-import re
 
 import pytest
 from fuzz import INVENTORY, arbitrary, check, repeated
+from test_structure import heard, in_fragments, parts_of
 
 from affetto_client import InvalidArgumentError
-from affetto_client.incremental import Splitter
 from affetto_frontend.text.lexicon import parse_lexicon, read_lexicon_file
 from affetto_frontend.text.preview import preview
 from affetto_frontend.text.reader import Script
@@ -39,11 +38,8 @@ FORMS = {
     "It rained. 30 cars stalled. eBay was down.": (
         "It rained. | thirty cars stalled. | eBay was down."
     ),
-    "Steps:\n1. Cut it.\n2. Fry it.": "Steps: | one, Cut it. | two, Fry it.",
     "Pack:\n- 2 socks\n- a hat": "Pack: | two socks. | a hat.",
     "WAIT HERE. IT IS US.": "wait here. | it is us.",
-    "Menu\nSoup\nFish": "Menu. | Soup. | Fish.",
-    "a line of prose that was only\nwrapped here": "a line of prose that was only wrapped here.",
     "So... the car\u2014our car (the red one)\u2014left.": (
         "So, the car, our car, the red one, left."
     ),
@@ -77,16 +73,6 @@ FORMS = {
     "1/4 tsp salt, 2½ lb": "a quarter of a teaspoon of salt, two and a half pounds.",
     "2031-12-01T18:30:00Z": "December first twenty thirty one, eighteen thirty U-T-C.",
     "version 2.10 or v3.1.4": "version two point ten or version three point one point four.",
-    # What chat models write.
-    "<think>Plan. Act.</think>\n<p>Tea &amp; <b>cake</b> [3].</p>": "Tea and cake.",
-    "Try:\n```sh\nls -l\n```\nDone.": "Try: | Code block. | Done.",
-    r"So $\frac{1}{2} x^2$ is $5 or $6.": (
-        "So one over two X squared is five dollars or six dollars."
-    ),
-    "\ufeff## Plan 🎉\r\n\r\n- **Buy** `milk`\r\n- See [this](https://a.b/c_d)": (
-        "Plan. | Buy milk. | See this."
-    ),
-    "| c | d |\n|---|:-:|\n| e | f |": "c, d. | e, f.",
     "She wrote \u0434\u043e\u043c on the wall.": "She wrote dom on the wall.",
     # SSML.
     '<speak><sub alias="Web">W</sub> <say-as interpret-as="characters">a1</say-as></speak>': (
@@ -176,31 +162,11 @@ def test_arbitrary_text_is_read_or_refused_with_words_in_order():
     assert sum(check(repeated(generator)[:1000]) for _ in range(60)) > 30
 
 
-def words(text):
-    return re.findall(r"[\w'-]+", said(text, allow_empty=True).lower())
-
-
-def test_text_in_fragments_reads_as_the_whole_does():
-    generator, cut = random.Random(0), 0
-    usable = [text for text in FORMS if not re.search("<speak|<break|<prosody", text)]
-    usable += ["It cost $7. That is all.", "When you get there, ring the bell."] * 4
-    for _ in range(400):
-        pieces = generator.choices(usable, k=4)
-        text = "".join(
-            piece + generator.choice([" ", ". ", "\n", "\n\n", "! "]) for piece in pieces
-        )
-        splitter = Splitter()
-        parts = [part for at in range(0, len(text), 4) for part in splitter.push(text[at : at + 4])]
-        cut += len(parts)
-        parts += splitter.flush()
-        assert all(text[part.offset :].startswith(part.text) for part in parts)
-        assert [word for part in parts for word in words(part.text)] == words(text), text
-    assert cut > 400
-
-
-def test_what_waits_to_be_spoken_stays_short():
-    splitter, text = Splitter(), f"Hi <think>{'So. Hm. ' * 5000}</think> there. " + "on and " * 3000
-    parts = [*splitter.push(text), *splitter.flush()]
-    assert max(len(part.text) for part in parts) <= 3000
-    assert [w for part in parts for w in words(part.text)] == ["hi", "there", *["on", "and"] * 3000]
-    assert text[parts[-1].offset :] == parts[-1].text
+def test_written_forms_in_fragments_read_as_the_whole_does():
+    generator = random.Random(0)
+    usable = [text for text in FORMS if not text.startswith("<speak")]
+    for _ in range(200):
+        joints = generator.choices([" ", ". ", "\n", "\n\n", "! "], k=4)
+        text = "".join(generator.choice(usable) + joint for joint in joints)
+        parts = parts_of(in_fragments(text, generator))
+        assert heard(*(part.text for part in parts)) == heard(text), text

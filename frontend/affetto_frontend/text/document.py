@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from affetto_frontend.text.tracked import Tracked
+from affetto_client.text.tracked import Tracked
 
 FIRST_PLACEHOLDER = 0xF0000
 PLACEHOLDER = f"[{chr(FIRST_PLACEHOLDER)}-\U000ffffd]"
@@ -48,18 +48,29 @@ class Pronunciation(NamedTuple):
     """This is IPA between slashes, or syllables of which the stressed one is in capitals."""
 
 
+class Written(NamedTuple):
+    """One of the caller's words, without its markup, and where it stands in the text."""
+
+    text: str
+    start: int
+    end: int
+    starts_line: bool
+
+
 @dataclass
 class Document:
     """This is the caller's text with its markup taken out."""
 
-    written: list[str]
-    """These are the caller's characters, with spaces in place of SSML's tags."""
     styles: list[Style]
-    """There is one for each of those characters."""
+    """There is one for each of the caller's characters."""
+    written: list[Tracked] = field(default_factory=list)
+    """The text as a reader would see it."""
     parts: list[Tracked | float] = field(default_factory=list)
     """Each is text, or a break in seconds."""
     pronunciations: list[Pronunciation] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
+    manners: list[Mark] = field(default_factory=list)
+    """Cues such as `[sadly]`, each of which lasts to the end of its sentence."""
 
     def placeholder(self, written: str, sounds: str) -> str:
         self.pronunciations.append(Pronunciation(" ".join(written.split()), sounds))
@@ -72,12 +83,14 @@ class Spoken:
 
     text: str
     word: int
-    """It came from the caller's word of this number."""
+    """It came from this word of the caller's `text.split()`."""
     style: Style = field(default_factory=Style)
     sounds: str | None = None
     """See `Pronunciation`. With none, espeak-ng reads the text."""
     given: bool = False
     """The user gave those sounds, and so is told of any that the voice lacks."""
+    origin: int = 0
+    """Its offset in the caller's text."""
 
 
 @dataclass
@@ -108,9 +121,7 @@ class Segment:
 
 @dataclass(frozen=True)
 class Reading:
-    text: str
-    words: list[tuple[int, int]]
-    """Each run of the caller's text between spaces or tags starts and ends here."""
+    words: list[Written]
     marks: list[Mark]
     styles: set[Style]
     lead_s: float

@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
-from affetto_frontend.text import markup
+from affetto_client.text.tracked import Tracked
+from affetto_frontend.text import pronunciation
+from affetto_frontend.text.characters import plain_characters
 from affetto_frontend.text.document import Document
-from affetto_frontend.text.tracked import Tracked
+from affetto_frontend.text.symbols import Alphabet
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.tables import read_table
 
@@ -46,7 +48,7 @@ class Lexicon:
                 written = text.text[start : (end := start + len(word))]
                 runs_on = word[-1].isalnum() and text.text[end : end + 1].isalnum()
                 if word in (written, written.lower()) and not runs_on:
-                    if sounds.startswith("/") or _STRESSED.fullmatch(sounds):
+                    if _gives_sounds(sounds):
                         sounds = document.placeholder(written, sounds)
                     parts += text[done:start], Tracked.standing_for(sounds, text.origins[start:end])
                     done = end
@@ -54,10 +56,14 @@ class Lexicon:
         return Tracked.join([*parts, text[done:]])
 
 
+def _gives_sounds(entry: str) -> bool:
+    return entry.startswith("/") or bool(_STRESSED.fullmatch(entry))
+
+
 def _entry(word: object, sounds: object, where: str) -> tuple[str, str]:
     if not (isinstance(word, str) and isinstance(sounds, str)):
         raise InvalidArgumentError(f"{where} must give each word its pronunciation as text")
-    word = markup.plain_characters(word).strip()
+    word = plain_characters(word).strip()
     if len(word) + len(sounds) > MAX_ENTRY_CHARACTERS:
         raise InvalidArgumentError(
             f"{where} has an entry of over {MAX_ENTRY_CHARACTERS} characters"
@@ -68,7 +74,7 @@ def _entry(word: object, sounds: object, where: str) -> tuple[str, str]:
         )
     if sounds.startswith("/") or _IPA_ONLY.search(sounds):
         return word, f"/{sounds.strip('/')}/"
-    return word, markup.plain_characters(sounds)
+    return word, plain_characters(sounds)
 
 
 @lru_cache(16)
@@ -81,11 +87,15 @@ def parse_lexicon(text: str) -> Lexicon:
     return Lexicon(dict(_entry(word, sounds, "LEXICON") for word, sounds in entries))
 
 
-def read_lexicon_file(path: Path) -> dict[str, str]:
-    """Read a user's table of words and pronunciations."""
+def read_lexicon_file(
+    path: Path, alphabets: Mapping[str, Alphabet] | None = None
+) -> dict[str, str]:
+    """Read a user's table of words and pronunciations, which these models must be able to say."""
     entries: dict[str, str] = {}
     for row in read_table(path, ("word", "pronunciation")):
         word, sounds = _entry(row.get("word"), row.get("pronunciation"), row.where)
+        for model, alphabet in (alphabets or {}).items() if _gives_sounds(sounds) else ():
+            pronunciation.check(sounds, alphabet, f"for {model}, {row.where}")
         if entries.setdefault(word, sounds) != sounds:
             raise InvalidArgumentError(f"{row.where} gives {word!r} a second pronunciation")
     Lexicon(entries)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from affetto_client.incremental import Splitter
+from affetto_client.text.splitter import Splitter
+from affetto_client.text.structure import nothing_to_say
 from affetto_frontend.text.lexicon import Lexicon
 from affetto_frontend.text.phonemizer import Phonemizer
-from affetto_frontend.text.reader import Script, nothing_to_say
+from affetto_frontend.text.reader import Script
 from affetto_frontend.text.symbols import Alphabet
 from affetto_spec.limits import MAX_TEXT_CHARACTERS
 
@@ -17,8 +18,9 @@ def preview(
     alphabet, splitter = Alphabet(espeak_voice, phoneme_ids), Splitter()
     phonemizer, long, spoke = Phonemizer(alphabet), len(text) > MAX_TEXT_CHARACTERS, False
     parts = [part.text for part in (*splitter.push(text), *splitter.flush())] if long else [text]
+    splitter.close()
     for part in parts:
-        for phrase in Script(part, alphabet.language, [lexicon], allow_empty=long).phrases:
+        for phrase in Script(part, alphabet.language, [lexicon]).phrases:
             phonemes = "".join(s for s in phonemizer.phonemes(phrase) if s in phoneme_ids)
             if spoke_now := bool(phonemes.strip()):
                 yield {"words": " ".join(word.text for word in phrase.spoken), "phonemes": phonemes}

@@ -68,7 +68,12 @@ def _stand_in_pattern(voice: str) -> re.Pattern[str]:
     return re.compile("|".join("".join(f"{_STRESS}?{re.escape(s)}" for s in p) for p in plain))
 
 
-def _phonemes(word: Spoken, alphabet: Alphabet) -> str:
+def check(sounds: str, alphabet: Alphabet, source: str) -> None:
+    """Raise an error that names `source` if the voice cannot say a given pronunciation."""
+    _phonemes(Spoken("", 0, sounds=sounds, given=True), alphabet, source)
+
+
+def _phonemes(word: Spoken, alphabet: Alphabet, source: str = "TEXT") -> str:
     sounds, voice = word.sounds or "", alphabet.espeak_voice
     if letters := _LETTERS.fullmatch(sounds):
         *first, last = (_alone(letter, voice) for letter in re.findall(r"\w", letters[1]))
@@ -82,9 +87,13 @@ def _phonemes(word: Spoken, alphabet: Alphabet) -> str:
         phonemes = "".join(x if part.isupper() else re.sub(_STRESS, "", x) for part, x in syllables)
     lacking = [s for s in phonemes if s not in alphabet.phoneme_ids or s in "^$_"]
     if word.given and lacking and stem.startswith("/"):
-        raise InvalidArgumentError(f"TEXT has the phoneme {lacking[0]!r}, which this voice lacks")
+        raise InvalidArgumentError(
+            f"{source} has the phoneme {lacking[0]!r}, which this voice lacks"
+        )
     if len(phonemes) > MAX_GIVEN_SYMBOLS:
-        raise InvalidArgumentError(f"TEXT has a pronunciation of over {MAX_GIVEN_SYMBOLS} symbols")
+        raise InvalidArgumentError(
+            f"{source} has a pronunciation of over {MAX_GIVEN_SYMBOLS} symbols"
+        )
     return phonemes if stem == sounds else _possessive(phonemes)
 
 

@@ -7,34 +7,51 @@ then are each sentence's written forms expanded, so that no rewrite can hide whe
 import re
 import unicodedata
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from pathlib import Path
 
-from affetto_client.sentences import ENDS_SENTENCE, sentence_ends
-from affetto_frontend.text import markup, scripts
+from affetto_client.text import layout, markdown, ssml
+from affetto_client.text.sentences import ENDS_SENTENCE
+from affetto_client.text.structure import GAPS, OBJECT, Structure, nothing_to_say, pause_s
+from affetto_client.text.tracked import Tracked
+from affetto_frontend.text import scripts
 from affetto_frontend.text.document import (
     FIRST_PLACEHOLDER,
     PLACEHOLDER,
-    Document,
     Phrase,
     Reading,
     Spoken,
-    Style,
+    Written,
 )
 from affetto_frontend.text.english import rules, sounds
+from affetto_frontend.text.english.sentences import sentence_ends
 from affetto_frontend.text.lexicon import Lexicon, parse_lexicon, server_lexicon
 from affetto_frontend.text.phonemizer import Phonemizer, too_many_phonemes
-from affetto_frontend.text.ssml import parser as ssml
+from affetto_frontend.text.ssml import elements
+from affetto_frontend.text.ssml.values import in_manner
 from affetto_frontend.text.symbols import Alphabet
-from affetto_frontend.text.tracked import Tracked
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import MAX_TEXT_CHARACTERS, MAX_TEXT_PHONEMES
 
 MAX_EXPANDED_CHARACTERS = 2 * MAX_TEXT_PHONEMES
+_LINE = re.compile(rf"([^{GAPS}]*+)(\s*+)")
+_ITEM_NUMBER = r"\A(\d{1,3})[.)](?= )"
 _WORD = re.compile(
     rf"[\"'(]?({PLACEHOLDER})('s\b)?([^\w\s]{{0,4}}(?!\S))?|\S+?(?=\s|$|{PLACEHOLDER})"
 )
+
+
+def structure_of(text: str) -> Structure:
+    if ssml.is_ssml(text):
+        return ssml.Parser().feed(text, final=True)
+    structure = markdown.parse(text).structure
+    return (
+        structure
+        if structure.text.text.strip()
+        else structure._replace(text=layout.emoji_alone(text).text)
+    )
 
 
 class Script:
@@ -45,53 +62,76 @@ class Script:
         text: str,
         language: str = "en",
         lexicons: Sequence[Lexicon] = (),
-        allow_empty: bool = False,
+        emotions: Sequence[str] = (),
     ) -> None:
+        """A cue such as `[sad]` is performed if it is among the voice's `emotions`."""
         if len(text) > MAX_TEXT_CHARACTERS:
             raise InvalidArgumentError(
                 f"TEXT has {len(text)} characters; the limit is {MAX_TEXT_CHARACTERS}"
             )
-        self.text = text = text.replace("\ufeff", " ")  # It is not removed, since offsets count it.
         self._english, self._lexicons, self._expanded = language == "en", lexicons, 0
-        self.document = ssml.parse(text, language) or _plain(text, allow_empty)
-        words = [match.span() for match in re.finditer(r"\S+", "".join(self.document.written))]
+        self.document = elements.build(structure_of(text), len(text), language)
+        self._emotions, self._manners = emotions, deque(self.document.manners)
+        words = [match.span() for match in re.finditer(r"[^\s\ufeff]+", text)]
         self.words = words or [(0, len(text))]
         self._starts = [start for start, _ in self.words]
         if self._english:
             scripts.check([p.text for p in self.document.parts if isinstance(p, Tracked)])
-        phrases = [Phrase([])]
+        self._phrases, self._broken, self._manner = [Phrase([])], False, ""
         groups = [
             (k, list(g)) for k, g in groupby(self.document.parts, lambda p: type(p) is Tracked)
         ]
         for is_text, parts in groups:
             if is_text:
                 run = Tracked.join(part for part in parts if isinstance(part, Tracked))
-                phrases += self._phrases(run, parts is groups[-1][1])
+                self._add_text(run, parts is groups[-1][1])
             else:
-                pause_s = sum(part for part in parts if isinstance(part, float))
-                phrases[-1].pause_s = (phrases[-1].pause_s or 0) + pause_s
-        self.lead_s, self.phrases = phrases[0].pause_s or 0.0, phrases[1:]
+                self._add_break(sum(part for part in parts if isinstance(part, float)))
+        if not self._broken:
+            self._phrases[-1].pause_s = None
+        self.lead_s, self.phrases = self._phrases[0].pause_s or 0.0, self._phrases[1:]
 
-    def _phrases(self, run: Tracked, last: bool) -> Iterator[Phrase]:
+    def written(self) -> list[Written]:
+        """Return the words that timestamps list."""
+        text, words = Tracked.join(self.document.written), list[Written]()
+        for match in re.finditer(r"(\s*+)(\S+)", text.text):
+            start, end = text.origins[match.start(2)], text.origins[match.end() - 1] + 1
+            starts_line = bool(words) and any(gap in match[1] for gap in GAPS)
+            words.append(Written(match[2].replace(OBJECT, ""), start, end, starts_line))
+        return words
+
+    def _add_break(self, seconds: float) -> None:
+        """Breaks take the place of any other pause."""
+        last = self._phrases[-1]
+        last.pause_s, self._broken = seconds + (last.pause_s or 0) * self._broken, True
+
+    def _add_text(self, run: Tracked, last: bool) -> None:
         for lexicon in self._lexicons:
             run = lexicon.apply(run, self.document)
             if len(run.text) > MAX_EXPANDED_CHARACTERS:
                 raise too_many_phonemes()
-        lines = (match.end() for match in re.finditer(r"\n", run.text))
-        cuts = sorted(
-            {0, *lines, *(sentence_ends(run.text) if self._english else ()), len(run.text)}
-        )
-        for start, end in pairwise(cuts):
-            ended = last or end < len(run.text) or run.text.endswith("\n")
-            if not (sentence := run[start:end].stripped()).text:
-                continue
-            spoken = list(self._spoken(self._expand(sentence, ended)))
-            if self._english:
-                spoken = sounds.assign(spoken)
-            for _, group in groupby(spoken, lambda word: (word.style.emotion, word.style.voice)):
-                # Punctuation alone, as after a break, has nothing to say.
-                if any(map(_has_sound, words := list(group))):
-                    yield Phrase(words)
+        for line in _LINE.finditer(run.text):
+            text, gaps = run[slice(*line.span(1))], line[2]
+            cuts = 0, *(sentence_ends(text.text) if self._english else ()), len(text.text)
+            for start, end in pairwise(cuts):
+                if (sentence := text[start:end].stripped()).text:
+                    self._add_sentence(sentence, last or bool(gaps) or end < len(text.text))
+            if (gap_s := pause_s(gaps)) and self._phrases[-1].spoken and not self._broken:
+                self._phrases[-1].pause_s = max(gap_s, self._phrases[-1].pause_s or 0)
+
+    def _add_sentence(self, sentence: Tracked, ended: bool) -> None:
+        while self._manners and self._manners[0].offset <= sentence.origins[0]:
+            self._manner = self._manners.popleft().name
+        spoken = list(self._spoken(self._expand(sentence.sub(_ITEM_NUMBER, r"\1,"), ended)))
+        if self._english:
+            spoken = sounds.assign(spoken)
+        for _, group in groupby(spoken, lambda word: (word.style.emotion, word.style.voice)):
+            # Punctuation alone, as after a break, has nothing to say.
+            if any(map(_has_sound, words := list(group))):
+                self._phrases.append(Phrase(words))
+                self._broken = False
+        if ended or ENDS_SENTENCE.search(sentence.text[-8:]):
+            self._manner = ""
 
     def _expand(self, sentence: Tracked, ended: bool) -> Tracked:
         ended = ended or sentence.text.endswith(".")
@@ -110,34 +150,19 @@ class Script:
             origin = said.origins[match.start(1) if match[1] else next(letters, match.start())]
             word = max(bisect_right(self._starts, origin) - 1, 0)
             style = self.document.styles[origin]
+            if self._manner:
+                style = in_manner(style, self._manner, self._emotions)
             if match[1]:
                 written, given = self.document.pronunciations[ord(match[1]) - FIRST_PLACEHOLDER]
                 ending, marks = match[2] or "", match[3] or ""
-                yield Spoken(
-                    written.rstrip(".,!?;:") + ending + marks, word, style, given + ending, True
-                )
+                text = written.rstrip(".,!?;:") + ending + marks
+                yield Spoken(text, word, style, given + ending, True, origin)
             else:
-                yield Spoken(match[0], word, style)
+                yield Spoken(match[0], word, style, origin=origin)
 
 
 def _has_sound(word: Spoken) -> bool:
     return bool(word.sounds) or any(unicodedata.category(c)[0] not in "PZC" for c in word.text)
-
-
-def _plain(text: str, allow_empty: bool) -> Document:
-    written = Tracked(text, range(len(text))).rewritten(markup.CHARACTERS)
-    said = markup.stripped(written)
-    if not (allow_empty or any(map(str.isalnum, said.text + written.text))):
-        said = written  # Where emoji are all that there is, they are what was meant.
-    return Document(list(text), [Style()] * len(text), [said])
-
-
-def nothing_to_say(text: str) -> InvalidArgumentError:
-    if not text.strip():
-        return InvalidArgumentError("TEXT is empty")
-    if all(unicodedata.category(character)[0] in "PZC" for character in text):
-        return InvalidArgumentError("TEXT is only punctuation; it needs at least one word")
-    return InvalidArgumentError("TEXT is empty but for markup, or symbols that have no sound")
 
 
 def read(
@@ -147,14 +172,14 @@ def read(
     lexicon: str = "",
     locate: bool = False,
     allow_empty: bool = False,
+    emotions: Sequence[str] = (),
 ) -> Reading:
     """With `locate`, each token knows the caller's word that it came from."""
     lexicons = parse_lexicon(lexicon), server_lexicon(stored_lexicon)
-    script = Script(text, alphabet.language, lexicons, allow_empty)
+    script = Script(text, alphabet.language, lexicons, emotions)
     styles = {word.style for phrase in script.phrases for word in phrase.spoken}
     segments = Phonemizer(alphabet).read(script.phrases, locate or len(styles) > 1)
     if not (segments or allow_empty):
-        raise nothing_to_say(script.text)
-    return Reading(
-        script.text, script.words, script.document.marks, styles, script.lead_s, segments
-    )
+        raise nothing_to_say(text)
+    words = script.written() if locate else []
+    return Reading(words, script.document.marks, styles, script.lead_s, segments)

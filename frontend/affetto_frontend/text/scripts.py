@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from anyascii import anyascii
 
-from affetto_frontend.text.tracked import Tracked
+from affetto_client.text.tracked import Tracked
 from affetto_spec.errors import InvalidArgumentError
 
 _FOREIGN_LETTER = r"[^\W\d_\x00-\u02ff\u1e00-\u1eff]"

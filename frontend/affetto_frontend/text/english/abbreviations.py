@@ -1,8 +1,8 @@
 """Abbreviations are read in full."""
 
+from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.addresses import STREETS
 from affetto_frontend.text.english.context import either, follows
-from affetto_frontend.text.tracked import Rewrite
 
 # fmt: off
 TITLES = {

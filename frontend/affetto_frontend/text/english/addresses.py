@@ -2,9 +2,9 @@
 
 import re
 
+from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.context import either
 from affetto_frontend.text.english.numeric.numbers import digits, letters, paired, quantity, spelled
-from affetto_frontend.text.tracked import Rewrite
 
 # fmt: off
 SIGNS = {

@@ -2,8 +2,8 @@
 
 import re
 
+from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.numeric.numbers import letters
-from affetto_frontend.text.tracked import Rewrite
 
 SHORT_WORDS = frozenset(
     """an as at be by do go he hi if in is me my no of oh on or so to up we

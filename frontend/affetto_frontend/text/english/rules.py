@@ -2,6 +2,7 @@
 
 import re
 
+from affetto_client.text.tracked import Rewrite, Tracked
 from affetto_frontend.text.english import abbreviations, addresses, capitals, signs
 from affetto_frontend.text.english.context import follows
 from affetto_frontend.text.english.numeric import amounts, codes, dates, numerals, pairs
@@ -13,7 +14,6 @@ from affetto_frontend.text.english.numeric.numbers import (
     quantity,
     year,
 )
-from affetto_frontend.text.tracked import Rewrite, Tracked
 
 _COUNTS = r" (?:people|men|women|children|(?!(?:was|has|is|as|\w+ss|[a-z]+ies)\b)[a-z]{3,}s)\b"
 

@@ -2,9 +2,9 @@
 
 import re
 
+from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.context import either, follows, precedes
 from affetto_frontend.text.english.numeric.numbers import letters
-from affetto_frontend.text.tracked import Rewrite
 
 # fmt: off
 WORDS = {

@@ -2,12 +2,13 @@
 
 import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from affetto_client.text.ssml import refusal
 from affetto_frontend.text.document import PITCH_RATIOS, Style
-from affetto_spec.emotions import EMOTION_WORDS
-from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.capabilities import split_voice
+from affetto_spec.emotions import EMOTION_WORDS, emotion_named
 from affetto_spec.limits import MAX_SPEED, MIN_SPEED
 
 MAX_BREAK_S = 10.0
@@ -20,14 +21,18 @@ LEVELS = {
 RANGES = {"rate": (MIN_SPEED, MAX_SPEED), "pitch": PITCH_RATIOS, "volume": (0.0, 4.0)}
 EMPHASES = {"strong": (0.78, 1.6), "moderate": (0.88, 1.3), "none": (1, 1), "reduced": (1.1, 0.7)}
 """Each level of emphasis is a factor on the rate and one on the volume."""
+MANNERS = {
+    "whisper": (0.95, 0.5),
+    "soft": (1, 0.6),
+    "loud": (1, 1.6),
+    "slow": (0.8, 1),
+    "fast": (1.25, 1),
+}
+"""So is each of these cues."""
 PITCHES_HZ, MAX_SHIFT_HZ, RIVA_STEP_HZ = (50.0, 600.0), 300.0, 50.0
-VENDOR_STYLES = {"express-as": "style", "emotion": "name", "style": "name"}
+VENDOR_STYLES = {"express-as": "style", "emotion": "name", "style": "name", "effect": "name"}
 """Azure, Amazon and Google name a style in these elements and attributes."""
 _AMOUNT = r"\d{1,5}(?:\.\d{1,9})?|\.\d{1,9}"
-
-
-def refusal(problem: str) -> InvalidArgumentError:
-    return InvalidArgumentError(f"TEXT is SSML in which {problem}")
 
 
 def break_s(attributes: Mapping[str, str]) -> float:
@@ -46,9 +51,10 @@ def styled(style: Style, name: str, attributes: Mapping[str, str]) -> Style:
     prefix, _, local = name.rpartition(":")
     if prefix:
         named = attributes.get(VENDOR_STYLES.get(local, ""), "").lower()
-        return replace(style, emotion=EMOTION_WORDS.get(named, style.emotion))
+        return replace(style, emotion=named if named in EMOTION_WORDS else style.emotion)
     if name == "voice":
-        return replace(style, voice=attributes.get("name", style.voice))
+        voice, emotion = split_voice(attributes["name"]) if "name" in attributes else (None, None)
+        return replace(style, voice=voice or style.voice, emotion=emotion or style.emotion)
     if name == "emotion":
         intensity = attributes.get("intensity")
         if intensity is not None and not (
@@ -68,9 +74,17 @@ def styled(style: Style, name: str, attributes: Mapping[str, str]) -> Style:
     return style
 
 
+def in_manner(style: Style, manner: str, emotions: Sequence[str]) -> Style:
+    """Return the style after a cue. Unlike SSML, a cue that the voice lacks is passed over."""
+    if emotion := emotion_named(manner, emotions):
+        return replace(style, emotion=emotion, intensity=None)
+    rate, volume = MANNERS.get(manner, (1, 1))
+    return replace(style, rate=style.rate * rate, volume=style.volume * volume)
+
+
 def _prosody(style: Style, name: str, value: str) -> Style:
     if name == "emotion":
-        return replace(style, emotion=EMOTION_WORDS.get(value, value))
+        return replace(style, emotion=value)
     if name not in LEVELS or value == "default":
         return style
     if value in LEVELS[name]:

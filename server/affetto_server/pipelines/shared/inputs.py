@@ -6,8 +6,8 @@ import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from affetto_client.text.ssml import is_ssml
 from affetto_frontend.text.document import Style
-from affetto_frontend.text.ssml.parser import is_ssml
 from affetto_spec.arrays import Arrays
 from affetto_spec.capabilities import objection, split_voice
 from affetto_spec.emotions import emotion_named

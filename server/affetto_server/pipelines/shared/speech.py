@@ -106,7 +106,8 @@ class Synthesiser(Runner):
         alphabet = Alphabet(self.manifest.espeak_voice, self.manifest.phoneme_ids, self.max_tokens)
         lexicons = self.repository / SERVER_LEXICON, lexicon
         long = len(text) + len(lexicon) / 20 > LONG_TEXT_CHARACTERS
-        return self.workers.run("TEXT", long, read, text, alphabet, *lexicons, locate, allow_empty)
+        options = *lexicons, locate, allow_empty, self.manifest.emotions
+        return self.workers.run("TEXT", long, read, text, alphabet, *options)
 
     def _speak(
         self,

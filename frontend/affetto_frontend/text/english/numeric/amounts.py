@@ -2,9 +2,9 @@
 
 import re
 
+from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.context import either, follows, precedes, starts_noun
 from affetto_frontend.text.english.numeric.numbers import NUMBER, fraction, quantity
-from affetto_frontend.text.tracked import Rewrite
 
 # The unit, and its hundredth; a slash gives a plural that does not just add an s.
 CURRENCIES = {

@@ -2,10 +2,10 @@
 
 import re
 
+from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.context import follows, mentions, precedes
 from affetto_frontend.text.english.numeric import amounts
 from affetto_frontend.text.english.numeric.numbers import digits, letters, paired, quantity, spelled
-from affetto_frontend.text.tracked import Rewrite
 
 _FILLER = (
     r"(?:[ :#]+(?:number|no\.?|num|id|code|is|was|reads|us|me|them|on|at|as|now)\b\.?){0,3}[ :#]+"

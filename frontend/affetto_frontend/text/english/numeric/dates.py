@@ -2,9 +2,9 @@
 
 import re
 
+from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.context import either, follows, precedes
 from affetto_frontend.text.english.numeric.numbers import ordinal, quantity, spelled, year
-from affetto_frontend.text.tracked import Rewrite
 
 MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July", "August", "September"),

@@ -2,9 +2,9 @@
 
 import re
 
+from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.context import before, follows, precedes
 from affetto_frontend.text.english.numeric.numbers import letters, ordinal, quantity
-from affetto_frontend.text.tracked import Rewrite
 
 VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 _VALID = re.compile("M{0,3}(?:CM|CD|D?C{0,3})(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")

@@ -2,10 +2,10 @@
 
 import re
 
+from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.context import follows, mentions, precedes
 from affetto_frontend.text.english.numeric import amounts, dates
 from affetto_frontend.text.english.numeric.numbers import fraction, paired, quantity, year
-from affetto_frontend.text.tracked import Rewrite
 
 _SCORES = (
     r"won|wins?|winning|beat|beats|beating|lost|loses?|loss|defeat\w*|victory|leads?|led|leading"

@@ -2,10 +2,6 @@
 
 import re
 
-FORMULA = (
-    r"(?s)\$\$(.{1,600}?)\$\$|\\\[(.{1,600}?)\\\]|\\\((.{1,300}?)\\\)"
-    r"|(?<![\w\\$])\$([^\s$](?:[^$\n]{0,200}[^\s$])?)\$(?![\w$])"
-)
 # fmt: off
 COMMANDS = {
     "times": "times", "cdot": "times", "div": "divided by", "pm": "plus or minus",
@@ -31,10 +27,7 @@ _OPERATORS = {"+": "plus", "-": "minus", "=": "equals", "/": "over", "*": "times
 MAX_DEPTH = 3
 
 
-def spoken(match: re.Match[str]) -> str | None:
-    formula = next(group for group in match.groups() if group)
-    if match[4] and not re.search(r"[\\^_=]|^[A-Za-z](?:\(\w\))?$|^\w ?[-+<>] ?[a-z\d]$", formula):
-        return None  # These are two prices.
+def spoken(formula: str) -> str:
     formula = re.sub(r"(?<![\\A-Za-z])(?<!text\{)[a-z]{1,2}(?![A-Za-z}])", _variables, formula)
     for pattern, words in _STEPS * MAX_DEPTH:
         formula = re.sub(pattern, words, formula)

@@ -1,20 +1,22 @@
-"""Where English sentences end. The server reads by this, and the client cuts long text by it."""
+"""Where English sentences end."""
 
 import re
 from collections.abc import Iterator
 
-CLOSERS = "\"')\\]\u2019\u201d\u00bb*_`"
-ENDS_SENTENCE = re.compile(f"[.!?\u2026][{CLOSERS}]*$")
+from affetto_client.text.sentences import (
+    CLOSERS,
+    OPENERS,
+    certain_ends,
+    is_abbreviation,
+    is_never_last,
+    numbers_an_item,
+    word_before,
+)
+
 _CANDIDATE = re.compile(f"(?<![.!?])([.!?]{{1,20}})[{CLOSERS}]{{0,6}}(?=\\s)")
-_WORD_BEFORE = re.compile(r"(?:[^\W_]|(?<=\w)['./](?=\w))*$")
-_WORD_AFTER = re.compile(r"[\s\"'(\[*_\u2018\u201c]{1,12}(\w{0,12})")
+_WORD_AFTER = re.compile(r"[\s\"'(\[$£€#]{1,12}(\w{0,12})")
 
 # fmt: off
-BEFORE_A_NAME = {
-    "mr", "mrs", "ms", "mx", "prof", "gen", "sen", "rep", "gov", "capt", "lt", "sgt", "col", "maj",
-    "cpl", "adm", "rev", "fr", "hon", "pres", "det", "supt", "mt", "messrs", "mme", "mlle",
-}
-NEVER_LAST = {"e.g", "i.e", "vs", "v", "cf", "approx", "viz", "incl", "excl", "ca", "esp"}
 BEFORE_A_NUMBER = {
     "no", "nos", "fig", "figs", "vol", "ch", "sec", "p", "pp", "apt", "ext", "art", "eq", "ver",
     "tel", "ref", "est", "op", "rm", "ste", "c", "max", "min", "avg", "pg", "para", "ep",
@@ -28,33 +30,23 @@ OFTEN_INSIDE = {
     "jan", "feb", "apr", "aug", "sept", "oct", "nov", "dec", "mon", "tue", "tues", "thu", "thurs",
     "fri",
 }
-OPENERS = {
-    "the", "a", "an", "i", "he", "she", "it", "we", "they", "you", "this", "that", "these", "those",
-    "then", "but", "and", "so", "if", "in", "on", "at", "there", "please", "what", "why", "how",
-    "when", "my", "our", "your", "his", "her", "their", "its", "no", "yes", "now", "do", "is",
-    "for", "see", "call", "take", "use", "let", "don", "we're", "after", "next", "thanks",
-    "however",
-}
 # fmt: on
-"""A capitalised word from OPENERS starts a sentence, even after an initial."""
 _AFTER_A_TIME = re.compile(r"[A-Z]{2,4}$|(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Pacific")
 _SAYING_NO = re.compile(r"(?i)\b(said|says?|is|was|answer(ed)?|voted?|or|yes|oh) no$")
 
 
-def is_abbreviation(word: str) -> bool:
-    """Tell whether a full stop after this word might not end a sentence."""
-    lists = BEFORE_A_NAME, NEVER_LAST, BEFORE_A_NUMBER, OFTEN_INSIDE
-    dotted = bool(re.fullmatch(r"(?:[^\W\d]{1,2}\.)+[^\W\d]", word))
-    return (len(word) == 1 and word.isalpha()) or dotted or any(word.lower() in x for x in lists)
-
-
 def sentence_ends(text: str) -> Iterator[int]:
-    """Yield the offset after each sentence that more text follows."""
+    """Yield the offset after each sentence of a line that more text follows."""
+    certain, start = set(certain_ends(text)), 0
     for match in _CANDIDATE.finditer(text):
         following = _WORD_AFTER.match(text, match.end())
-        before = text[max(match.start() - 24, 0) : match.start()]
-        if following and _ends(before, match[0], following[1]):
-            yield match.end()
+        before = text[max(match.start() - 24, start) : match.start()].lstrip()
+        if match.end() in certain or (
+            following
+            and not (match[0] == "." and numbers_an_item(before, len(before)))
+            and _ends(before, match[0], following[1])
+        ):
+            yield (start := match.end())
 
 
 def _ends(before: str, mark: str, after: str) -> bool:
@@ -63,11 +55,11 @@ def _ends(before: str, mark: str, after: str) -> bool:
         return after[:1].isupper() and after != "I"
     if not mark.startswith(".") or quoted:
         return not (quoted and after[:1].islower())  # It goes on in `"Stop!" he said`.
-    found = _WORD_BEFORE.search(before)
-    if not is_abbreviation(word := found[0] if found else ""):
+    key = (word := word_before(before, len(before))).lower()
+    if not (is_abbreviation(word) or key in BEFORE_A_NUMBER or key in OFTEN_INSIDE):
         return True
-    key, opens = word.lower(), after[:1].isupper() and after.lower() in OPENERS
-    if key in NEVER_LAST or (key in BEFORE_A_NAME and word[0].isupper()):
+    opens = after[:1].isupper() and after.lower() in OPENERS
+    if is_never_last(word):
         return False
     if after[:1].isdecimal() and key in BEFORE_A_NUMBER:
         return word == "no" and bool(_SAYING_NO.search(before))
