@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import psutil
 import tritonclient.grpc as triton
 from tritonclient.utils import np_to_triton_dtype
 
@@ -21,8 +22,8 @@ SENTENCE = "The ferry left before the fog had lifted, and nobody saw it go."
 AFFETTO = [sys.executable, "-m", "affetto_cli"]
 
 
-def affetto(*arguments, stdin=b"", **options):
-    command = [*AFFETTO, *map(str, arguments)]
+def affetto(*arguments, stdin=b"", command=AFFETTO, **options):
+    command = [*command, *map(str, arguments)]
     done = subprocess.run(command, input=stdin, capture_output=True, timeout=800, **options)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     return done
@@ -96,6 +97,17 @@ class Served:
     @property
     def gateway(self):
         return f"http://127.0.0.1:{self.gateway_port}"
+
+    @property
+    def triton(self):
+        children = psutil.Process(self.process.pid).children()
+        return next(child for child in children if child.name() == "tritonserver")
+
+    @property
+    def triton_url(self):
+        """Past the door, where the inner models can be called."""
+        options = dict(x.split("=", 1) for x in self.triton.cmdline() if "=" in x)
+        return f"{options['--grpc-address']}:{options['--grpc-port']}"
 
     def logged(self, request_id):
         """The log's lines for one request, once there are any."""

@@ -39,9 +39,10 @@ class Usage:
 
 @dataclass(frozen=True)
 class CpuMeter:
-    """Measures nothing unless it is given Triton's process and the server's run folder."""
+    """Measures nothing unless it is given a private server's processes and run folder."""
 
-    pid: int | None = None
+    pids: tuple[int, ...] = ()
+    """Triton's, and then the door's."""
     run: Path | None = None
 
     @contextmanager
@@ -53,11 +54,12 @@ class CpuMeter:
         into.graphs_s += after.graphs_s - before.graphs_s
 
     def _read(self) -> Usage:
-        if self.pid is None or self.run is None:
+        if self.run is None:
             return Usage()
-        root = psutil.Process(self.pid)
+        root, *doors = map(psutil.Process, self.pids)
         # A model process has its instance's name as its last argument but one.
         named = {TRITON: root} | {child.cmdline()[-2]: child for child in root.children()}
+        named |= {f"door_{number}": door for number, door in enumerate(doors)}
         clocks = (path.read_bytes() for path in self.run.glob(f"*{GRAPH_CLOCK}"))
         return Usage(
             Counter({name: _cpu_s(process, name != TRITON) for name, process in named.items()}),

@@ -1,7 +1,7 @@
 """What converting a whole recording costs, as it grows."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from affetto_benchmarks.live import speech
@@ -19,7 +19,7 @@ def as_wav(samples: Samples) -> bytes:
 
 
 def run_recordings(
-    connection: Mapping[str, Any], model: str, pid: int | None, longest_s: float
+    connection: Mapping[str, Any], model: str, pids: Sequence[int], longest_s: float
 ) -> dict[str, Any]:
     rows: dict[str, dict[str, float]] = {}
     options: dict[str, Any] = (
@@ -32,8 +32,8 @@ def run_recordings(
             client.convert(source, model=model, timeout_s=10 * seconds, **options)
             taken_s = time.perf_counter() - started
             rows[f"{seconds} s"] = row = {"seconds": taken_s, "real_time_factor": taken_s / seconds}
-            if pid:
+            if pids:
                 from affetto_benchmarks.memory import memory_mb
 
-                row |= {f"{name}_mb": value for name, value in memory_mb(pid).items()}
+                row |= {f"{name}_mb": value for name, value in memory_mb(pids).items()}
     return {"rows": rows}

@@ -8,7 +8,7 @@ import logging
 import random
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from typing import Any
 
@@ -83,7 +83,9 @@ async def _call(
         await client.convert(as_wav(speech(draw.uniform(1, 8))), **options)
 
 
-async def _soak(client: AsyncClient, pid: int | None, seconds: float, view: View) -> dict[str, Any]:
+async def _soak(
+    client: AsyncClient, pids: Sequence[int], seconds: float, view: View
+) -> dict[str, Any]:
     catalogue: Catalogue = await client.voices()
     outcomes, end = defaultdict[str, Counter[str]](Counter), time.monotonic() + seconds
 
@@ -105,9 +107,9 @@ async def _soak(client: AsyncClient, pid: int | None, seconds: float, view: View
 
     callers = asyncio.gather(*(caller(random.Random(seed)) for seed in range(CALLERS)))
     used_mb = []
-    for number in range(1, SAMPLES + 1) if pid else ():
+    for number in range(1, SAMPLES + 1) if pids else ():
         await asyncio.sleep(end - seconds * (1 - number / SAMPLES) - time.monotonic())
-        used_mb.append(round(memory_mb(pid or 0)["pss"]))
+        used_mb.append(round(memory_mb(pids)["pss"]))
         log.info("%d%%: %d MB", 100 * number / SAMPLES, used_mb[-1])
     await callers
     report: dict[str, Any] = {
@@ -120,10 +122,10 @@ async def _soak(client: AsyncClient, pid: int | None, seconds: float, view: View
 
 
 def run_soak(
-    connection: Mapping[str, Any], pid: int | None, seconds: float, view: View
+    connection: Mapping[str, Any], pids: Sequence[int], seconds: float, view: View
 ) -> dict[str, Any]:
     async def run() -> dict[str, Any]:
         async with AsyncClient(**connection, retries=0) as client:
-            return await _soak(client, pid, seconds, view)
+            return await _soak(client, pids, seconds, view)
 
     return asyncio.run(run())

@@ -180,7 +180,6 @@ def parser() -> argparse.ArgumentParser:
     add_checkpoints(sub)
     sub.add_argument("--repository", type=Path, help="serve a folder from `affetto export`")
     sub.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
-    sub.add_argument("--http-port", type=int, default=0, help="Triton's own; closed by default")
     sub.add_argument(
         "--grpc-port", type=int, default=8001, help="default: %(default)s; 0 takes a free one"
     )
@@ -189,6 +188,19 @@ def parser() -> argparse.ArgumentParser:
     )
     sub.add_argument(
         "--gateway-port", type=int, default=8080, help="default: %(default)s; 0 closes it"
+    )
+    sub.add_argument("--http-port", type=int, default=0, help="KServe's HTTP; closed by default")
+    sub.add_argument(
+        "--triton-grpc-port",
+        type=int,
+        default=0,
+        help="Triton's own gRPC, on loopback, past the door and its keys; closed by default",
+    )
+    sub.add_argument(
+        "--keys", type=Path, metavar="FILE", help="a table of name, key and max_requests"
+    )
+    sub.add_argument(
+        "--doors", type=_count, metavar="N", help="processes on the ports (default: by the cores)"
     )
     sub.add_argument("--riva-port", type=int, default=0, help="Riva's API; closed by default")
     sub.add_argument(

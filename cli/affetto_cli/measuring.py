@@ -59,7 +59,7 @@ def bench(arguments: Namespace) -> None:
     )
     models = None if kind == "soak" else [model]
     with chosen_server(arguments, models, sizing) as target:
-        to, pid, meter = target.connection, target.pid, CpuMeter(target.pid, target.run)
+        to, pids, meter = target.connection, target.pids, CpuMeter(target.pids, target.run)
         if kind == "speech":
             report = run.run_benchmark(
                 to, model, text, streams, seconds, peers, seen, meter, bool(arguments.unary)
@@ -72,15 +72,15 @@ def bench(arguments: Namespace) -> None:
         elif kind == "neighbours":
             report = neighbours.run_neighbours(to, model, text, seconds)
         elif kind == "whole":
-            report = recordings.run_recordings(to, model, pid, seconds)
+            report = recordings.run_recordings(to, model, pids, seconds)
         else:
             from affetto_benchmarks.soak import run_soak
 
-            report = run_soak(to, pid, seconds, seen)
-        if pid:
+            report = run_soak(to, pids, seconds, seen)
+        if pids:
             from affetto_benchmarks.memory import memory_mb
 
-            report["server_memory_mb"] = memory_mb(pid)
+            report["server_memory_mb"] = memory_mb(pids)
     _publish(report, arguments.json)
     if arguments.plot:
         view.draw(report["rows"], arguments.plot)

@@ -1,10 +1,11 @@
 """`affetto serve`."""
 
 import logging
+import math
 import signal
 import tempfile
 from argparse import Namespace
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,26 +13,37 @@ from affetto_cli.targets import TOKEN_VARIABLE, fill_repository, token_of
 from affetto_spec.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
-    from affetto_server.launch.launcher import Endpoints, Server
-    from affetto_server.launch.security import Security
+    from affetto_server.launch.site import Entrance, Site
+
+CORES_PER_DOOR = 4
+ANNOUNCED = {
+    "grpc": "gRPC on {address}",
+    "gateway": "the page and the OpenAI API on {scheme}://{address}",
+    "riva": "Riva's API on {address}",
+}
 
 
-def _exposure(arguments: Namespace) -> tuple["Endpoints", "Security"]:
-    from affetto_server.launch.launcher import Endpoints, settled
-    from affetto_server.launch.security import Security, is_loopback
+def _entrance(arguments: Namespace, cores: int) -> "Entrance":
+    from affetto_server.common.keys import read_keys
+    from affetto_server.common.settings import Exposure
+    from affetto_server.launch.endpoints import GRPC, Endpoints, is_loopback
+    from affetto_server.launch.site import Entrance
 
-    security = Security(
-        token_of(arguments), arguments.tls_cert, arguments.tls_key, arguments.tls_ca
-    )
-    if not (security.token or arguments.allow_anonymous or is_loopback(arguments.host)):
+    keys = read_keys(arguments.keys, token_of(arguments))
+    hosts = tuple(name.lower() for name in (arguments.host, *arguments.allow_host))
+    exposure = Exposure(arguments.tls_cert, arguments.tls_key, tuple(arguments.allow_origin), hosts)
+    if keys is None and not (arguments.allow_anonymous or is_loopback(arguments.host)):
         raise InvalidArgumentError(
             f"anyone who can reach {arguments.host} could use this server; "
-            f"set {TOKEN_VARIABLE}, or give --allow-anonymous"
+            f"set {TOKEN_VARIABLE}, or give --keys or --allow-anonymous"
         )
-    if security.certificate and arguments.http_port:
-        raise InvalidArgumentError("Triton's HTTP port has no TLS; drop --http-port")
-    ports = {name: value for name, value in vars(arguments).items() if name.endswith("_port")}
-    return settled(Endpoints(arguments.host, **ports)), security
+    given = {
+        k.removesuffix("_port"): port for k, port in vars(arguments).items() if k.endswith("_port")
+    }
+    triton_port = given.pop("triton_grpc")
+    ports = {name: port for name, port in given.items() if port or name == GRPC}
+    doors = arguments.doors or math.ceil(cores / CORES_PER_DOOR)
+    return Entrance(Endpoints(arguments.host, ports), exposure, keys, doors, triton_port)
 
 
 def _check_options(arguments: Namespace) -> None:
@@ -45,31 +57,27 @@ def _check_options(arguments: Namespace) -> None:
         raise InvalidArgumentError("--cuda-graphs is for --target tensorrt")
 
 
-def _announce(endpoints: "Endpoints", server: "Server") -> None:
-    host, scheme = endpoints.bracketed_host, "https" if server.tls else "http"
-    print(f"Serving gRPC on {host}:{endpoints.grpc_port}", flush=True)
-    if port := endpoints.gateway_port:
-        print(f"Serving the page and the OpenAI API on {scheme}://{host}:{port}", flush=True)
-    if port := endpoints.riva_port:
-        print(f"Serving Riva's API on {host}:{port}", flush=True)
+def _announce(site: "Site") -> None:
+    endpoints = site.doors.endpoints
+    scheme = "https" if site.settings.exposure.certificate else "http"
+    for name in (name for name in ANNOUNCED if name in endpoints.ports):
+        where = ANNOUNCED[name].format(scheme=scheme, address=endpoints.address(name))
+        print(f"Serving {where}", flush=True)
 
 
 def serve(arguments: Namespace) -> None:
-    """Run a Triton server and its gateway until they are interrupted."""
+    """Run Triton behind its front door, until they are interrupted."""
     from affetto_export.sizing import Sizing, usable_cores
-    from affetto_server.gateway.access import Access
-    from affetto_server.gateway.runner import gateway
-    from affetto_server.launch.background import in_background
-    from affetto_server.launch.launcher import Reporting, running_server
+    from affetto_server.common.keys import read_keys
+    from affetto_server.launch.launcher import Reporting, running_triton
+    from affetto_server.launch.site import open_site
     from affetto_server.launch.supervisor import Supervisor
 
     _check_options(arguments)
     logging.getLogger("affetto_server").setLevel(arguments.log_level.upper())
-    endpoints, security = _exposure(arguments)
-    hosts = (name.lower() for name in (arguments.host, *arguments.allow_host))
-    access = Access(security.token, tuple(arguments.allow_origin), tuple(hosts))
     reporting = Reporting(arguments.log_level, arguments.otlp_url, arguments.trace_every)
     target, cores = arguments.target, arguments.cores or usable_cores()
+    entrance, token = _entrance(arguments, cores), token_of(arguments)
     sizing = Sizing(cores, target, arguments.cuda_graphs, arguments.max_requests, arguments.fronts)
 
     def fill(folder: Path) -> int:
@@ -77,17 +85,17 @@ def serve(arguments: Namespace) -> None:
         fill_repository(folder, *weights, arguments.lexicon, arguments.voice_folder)
         return sizing.apply(folder)
 
-    def launch() -> AbstractContextManager["Server"]:
-        return running_server(repository, endpoints, False, security, target, threads, reporting)
-
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     with ExitStack() as stack:
         repository = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="affetto-")))
-        # NVIDIA's ONNX Runtime backend keeps its buffers in Triton's own process.
-        supervisor = Supervisor(repository, launch, fill, watch_memory=target != "onnx-native")
+        site = stack.enter_context(open_site(repository, entrance, arguments.log_level))
+        supervisor = Supervisor(
+            site,
+            lambda: running_triton(site, target, threads, reporting),
+            fill,
+            lambda: read_keys(arguments.keys, token),
+        )
         signal.signal(signal.SIGUSR1, lambda *_: supervisor.reload_wanted.set())
-        service = gateway(endpoints, security, access, lambda: supervisor.ready)
-        stack.enter_context(in_background(service))
         threads = fill(repository)
         with suppress(KeyboardInterrupt):
-            supervisor.run(lambda server: _announce(endpoints, server))
+            supervisor.run(lambda _: _announce(site))

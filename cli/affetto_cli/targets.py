@@ -28,9 +28,9 @@ TOKEN_VARIABLE = "AFFETTO_TOKEN"
 class Target:
     connection: dict[str, Any]
     """These are the arguments of either client."""
-    pid: int | None = None
+    pids: tuple[int, ...] = ()
     run: Path | None = None
-    """A private server has a process and a run folder."""
+    """A private server has processes, of which Triton's is the first, and a run folder."""
 
 
 def fill_repository(
@@ -105,7 +105,8 @@ def private_server(
             empty_stages(folder)
         threads = sizing.apply(folder) if sizing else BLS_THREADS[0]
         with running_server(folder, bls_threads=threads) as server:
-            yield Target({"url": server.url}, server.process.pid, server.run)
+            processes = server.process, *server.site.doors.processes
+            yield Target({"url": server.url}, tuple(p.pid for p in processes), server.run)
 
 
 def chosen_server(

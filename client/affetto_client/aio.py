@@ -12,7 +12,7 @@ from affetto_client import messages
 from affetto_client.audio import Audio
 from affetto_client.connection import DEFAULT_RETRIES, Attempts, Tls, headers, open_channel
 from affetto_client.incremental import FLUSH, Fragment, Incremental
-from affetto_client.live import AsyncLiveConversion, outgoing
+from affetto_client.live import AsyncLiveConversion, GrpcLine, Line
 from affetto_client.messages import DEFAULT_MODEL, DEFAULT_TIMEOUT_S, DEFAULT_URL, SpeechOptions
 from affetto_spec.capabilities import Catalogue
 from affetto_spec.errors import AffettoError, UnavailableError
@@ -46,6 +46,7 @@ class AsyncClient:
         self.url, self._headers, self._retries = url, headers(token), retries
         self._channel = open_channel(grpc.aio, url, tls)
         self._stub = service_pb2_grpc.GRPCInferenceServiceStub(self._channel)
+        self._open_stream = messages.one_request_stream(self._channel)
 
     async def synthesize(
         self,
@@ -90,30 +91,17 @@ class AsyncClient:
         self, text: str, model: str, timeout_s: float, options: SpeechOptions
     ) -> AsyncGenerator[Audio, None]:
         request = messages.speech_request(model + STREAM_SUFFIX, text, options)
-        attempts, receipts = Attempts(self._retries, timeout_s), messages.Receipts(request)
+        attempts = Attempts(self._retries, timeout_s)
         while True:
             messages.set_deadline(request, left_s := attempts.remaining_s)
-            outbox = asyncio.Queue[messages.Message]()
-            outbox.put_nowait(request)
-            call = self._stub.ModelStreamInfer(
-                outgoing(outbox), timeout=left_s, metadata=self._headers
-            )
             try:
-                with messages.typed_errors(self.url):
-                    async for message in call:
-                        audio, last = messages.read_chunk(message)
+                async with aclosing(self._chunks(request, left_s)) as chunks:
+                    async for audio in chunks:
                         attempts.retries = 0  # Another try would say the start again.
                         yield audio
-                        if last:
-                            return
-                        for receipt in receipts.after(audio):
-                            outbox.put_nowait(receipt)
-                raise UnavailableError(f"{self.url}: the stream ended before its last chunk")
+                return
             except AffettoError as error:
                 await asyncio.sleep(attempts.backoff_s(error))
-            finally:
-                outbox.put_nowait(None)
-                call.cancel()
 
     async def convert(
         self,
@@ -140,7 +128,7 @@ class AsyncClient:
         """Open a live conversion of samples at `sample_rate`. The timeout is for each chunk."""
         opening = {"VOICE": voice, "OUTPUT_RATE": output_rate}
         return AsyncLiveConversion(
-            self._stub, self._headers, self.url, model, opening, sample_rate, timeout_s, request_id
+            self._line(), self.url, model, opening, sample_rate, timeout_s, request_id
         )
 
     async def voices(self, timeout_s: float = 10.0) -> Catalogue:
@@ -158,12 +146,33 @@ class AsyncClient:
         while True:
             messages.set_deadline(request, left_s := attempts.remaining_s)
             try:
-                with messages.typed_errors(self.url):
-                    return await self._stub.ModelInfer(
-                        request, timeout=left_s, metadata=self._headers
-                    )
+                return await self._call(request, left_s)
             except AffettoError as error:
                 await asyncio.sleep(attempts.backoff_s(error))
+
+    # Only these three reach the server, whose gateway replaces them.
+
+    async def _call(self, request: messages.Message, timeout_s: float) -> messages.Message:
+        with messages.typed_errors(self.url):
+            return await self._stub.ModelInfer(request, timeout=timeout_s, metadata=self._headers)
+
+    async def _chunks(
+        self, request: messages.Message, timeout_s: float
+    ) -> AsyncGenerator[Audio, None]:
+        call = self._open_stream(request, timeout=timeout_s, metadata=self._headers)
+        try:
+            with messages.typed_errors(self.url):
+                while message := await call.read():
+                    audio, last = messages.read_chunk(message)
+                    yield audio
+                    if last:
+                        return
+        finally:
+            call.cancel()
+        raise UnavailableError(f"{self.url}: the stream ended before its last chunk")
+
+    def _line(self) -> Line:
+        return GrpcLine(self._stub, self._headers, self.url)
 
     async def close(self) -> None:
         await self._channel.close()

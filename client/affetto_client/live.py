@@ -5,8 +5,7 @@ import queue
 import secrets
 import threading
 from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import grpc
 import numpy as np
@@ -27,7 +26,6 @@ from affetto_spec.shared.mel import SAMPLE_RATE
 from affetto_spec.wire import STREAM_SUFFIX
 
 MAX_CHUNK_SAMPLES = 5 * SAMPLE_RATE
-PARTING_TIMEOUT_S = 1.0
 _INT16_SCALE = 2.0**-15
 
 
@@ -64,14 +62,15 @@ class _Sequence:
             self._started = True
             yield request
 
-    def _read(self, message: messages.Message) -> Audio:
-        if not message:
-            raise UnavailableError(f"{self._url}: the stream ended before its last chunk")
-        return messages.read_chunk(message)[0]
-
     def _late(self) -> AffettoError:
         self._ended = True
         return DeadlineExceededError(f"{self._url}: a chunk took over {self._timeout_s:g} s")
+
+
+def _read(url: str, message: messages.Message) -> Audio:
+    if not message:
+        raise UnavailableError(f"{url}: the stream ended before its last chunk")
+    return messages.read_chunk(message)[0]
 
 
 def _floats(samples: ArrayLike) -> Any:
@@ -120,7 +119,7 @@ class LiveConversion(_Sequence):
         try:
             with messages.typed_errors(self._url):
                 try:
-                    return self._read(next(self._call, None))
+                    return _read(self._url, next(self._call, None))
                 except grpc.RpcError:
                     if timer.finished.is_set() or self._call.cancelled():
                         raise self._late() from None
@@ -132,26 +131,43 @@ class LiveConversion(_Sequence):
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Frees the server's slot, which a dropped connection would leave to time out."""
-        if self._started and not self._ended:
-            self._timeout_s = PARTING_TIMEOUT_S
-            with suppress(AffettoError):
-                self.close()
+        """The server ends a sequence whose stream has closed."""
+        self._ended = True
         self._outbox.put(None)
 
 
-async def outgoing(outbox: asyncio.Queue[messages.Message]) -> AsyncIterator[messages.Message]:
-    while (request := await outbox.get()) is not None:
-        yield request
+class Line(Protocol):
+    """Where an asyncio stream sends its chunks."""
+
+    async def exchange(self, request: messages.Message) -> Audio: ...
+
+    def close(self) -> None: ...
+
+
+class GrpcLine:
+    def __init__(self, stub: Any, headers: Any, url: str) -> None:
+        self._url, self._outbox = url, asyncio.Queue[messages.Message]()
+        self._call = stub.ModelStreamInfer(self._outgoing(), metadata=headers)
+
+    async def _outgoing(self) -> AsyncIterator[messages.Message]:
+        while (request := await self._outbox.get()) is not None:
+            yield request
+
+    async def exchange(self, request: messages.Message) -> Audio:
+        self._outbox.put_nowait(request)
+        with messages.typed_errors(self._url):
+            return _read(self._url, await self._call.read())
+
+    def close(self) -> None:
+        self._outbox.put_nowait(None)
 
 
 class AsyncLiveConversion(_Sequence):
     """This is `LiveConversion` for asyncio, made by `AsyncClient.live`."""
 
-    def __init__(self, stub: Any, headers: Any, *settings: Any) -> None:
+    def __init__(self, line: Line, *settings: Any) -> None:
         super().__init__(*settings)
-        self._outbox: asyncio.Queue[messages.Message] = asyncio.Queue()
-        self._call = stub.ModelStreamInfer(outgoing(self._outbox), metadata=headers)
+        self._line = line
 
     async def send(self, samples: ArrayLike) -> Audio:
         return Audio.join([await self._exchange(r) for r in self._requests(samples, False)])
@@ -160,14 +176,12 @@ class AsyncLiveConversion(_Sequence):
         try:
             return Audio.join([await self._exchange(r) for r in self._requests([], True)])
         finally:
-            self._outbox.put_nowait(None)
+            self._line.close()
 
     async def _exchange(self, request: messages.Message) -> Audio:
-        self._outbox.put_nowait(request)
         try:
             async with asyncio.timeout(self._timeout_s):
-                with messages.typed_errors(self._url):
-                    return self._read(await self._call.read())
+                return await self._line.exchange(request)
         except TimeoutError:
             raise self._late() from None
 
@@ -175,8 +189,5 @@ class AsyncLiveConversion(_Sequence):
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if self._started and not self._ended and not self._call.done():
-            self._timeout_s = PARTING_TIMEOUT_S
-            with suppress(AffettoError):
-                await self.close()
-        self._outbox.put_nowait(None)
+        self._ended = True
+        self._line.close()

@@ -13,34 +13,26 @@ from tritonclient.grpc import service_pb2
 
 from affetto_client.audio import Audio
 from affetto_spec.capabilities import Catalogue
-from affetto_spec.errors import (
-    AffettoError,
-    InvalidArgumentError,
-    NotFoundError,
-    UnauthenticatedError,
-    UnavailableError,
-    error_for,
-)
+from affetto_spec.errors import InvalidArgumentError, triton_error
 from affetto_spec.limits import MAX_INPUT_BYTES
 from affetto_spec.wire import (
     ALLOW_EMPTY_PARAMETER,
     AUDIO,
-    BYTES_READ_PARAMETER,
     CATALOGUE,
     CONVERSION_INPUTS,
     DEADLINE_PARAMETER,
     ENCODED,
+    FINAL_PARAMETER,
     INPUT_TYPES,
-    RECEIPT_EVERY_BYTES,
     SAMPLE_RATE,
     SPEECH_INPUTS,
-    STREAM_KEY_PARAMETER,
     VOICES_MODEL,
     WORDS,
 )
 
 Message = Any
 
+STREAM_METHOD = "/inference.GRPCInferenceService/ModelStreamInfer"
 DEFAULT_URL = "127.0.0.1:8001"
 DEFAULT_MODEL, DEFAULT_CONVERTER = "dets", "dualvc"
 DEFAULT_TIMEOUT_S, DEFAULT_CHUNK_TIMEOUT_S = 300.0, 30.0
@@ -102,23 +94,6 @@ def _identified(model: str, keywords: dict[str, Any], allowed: Collection[str]) 
     return message
 
 
-class Receipts:
-    """These tell the server how much of a stream has been read, so that it waits for the reader."""
-
-    def __init__(self, request: Message) -> None:
-        self._model, self._key = request.model_name, secrets.randbits(62)
-        self._read = self._reported = 0
-        request.parameters[STREAM_KEY_PARAMETER].int64_param = self._key
-
-    def after(self, audio: Audio) -> Iterator[Message]:
-        self._read += audio.samples.nbytes + len(audio.encoded)
-        if self._read - self._reported >= RECEIPT_EVERY_BYTES:
-            receipt, self._reported = request(self._model, {"TEXT": ""}), self._read
-            receipt.parameters[STREAM_KEY_PARAMETER].int64_param = self._key
-            receipt.parameters[BYTES_READ_PARAMETER].int64_param = self._read
-            yield receipt
-
-
 def _named(keywords: Mapping[str, Any], allowed: Collection[str]) -> dict[str, Any]:
     if unknown := [key for key in keywords if key.upper() not in allowed]:
         raise TypeError(f"unknown option {unknown[0]!r}")
@@ -135,6 +110,10 @@ def request(model: str, inputs: Mapping[str, Any]) -> Message:
     for name in (SAMPLE_RATE, AUDIO if inputs.get("FORMAT") is None else ENCODED):
         message.outputs.add(name=name)
     return message
+
+
+def empty_chunk(model: str) -> Message:
+    return request(model, {"PCM": np.zeros(0, np.float32)})
 
 
 def set_sequence(message: Message, sequence: int, start: bool, end: bool) -> None:
@@ -165,6 +144,15 @@ def _pack(name: str, value: Any) -> tuple[int, bytes]:
         raise InvalidArgumentError(f"{name} cannot be sent as {datatype}: {error}") from error
 
 
+def one_request_stream(channel: Any) -> Any:
+    """Return ModelStreamInfer for a single request, which gRPC serves with less work."""
+    return channel.unary_stream(
+        STREAM_METHOD,
+        service_pb2.ModelInferRequest.SerializeToString,
+        service_pb2.ModelStreamInferResponse.FromString,
+    )
+
+
 def voices_request() -> Message:
     return service_pb2.ModelInferRequest(model_name=VOICES_MODEL)
 
@@ -185,11 +173,10 @@ def read_audio(response: Message) -> Audio:
 def read_chunk(message: Message) -> tuple[Audio, bool]:
     """Return the audio of one streamed response, and whether it is the last."""
     if message.error_message:
-        # Not the `triton_grpc_error` header, which can crash older servers: see the front model.
         status, _, details = message.error_message.partition(": ")
-        raise _typed(status, details if status.isupper() else message.error_message)
+        raise triton_error(status, details if status.isupper() else message.error_message)
     response = message.infer_response
-    return read_audio(response), response.parameters["triton_final_response"].bool_param
+    return read_audio(response), response.parameters[FINAL_PARAMETER].bool_param
 
 
 def read_catalogue(response: Message) -> Catalogue:
@@ -204,19 +191,4 @@ def typed_errors(url: str) -> Iterator[None]:
     except grpc.RpcError as error:
         status, details = error.code().name, error.details() or ""
         where = f"{url}: " if status in ("UNAVAILABLE", "DEADLINE_EXCEEDED") else ""
-        raise _typed(status, where + details) from None
-
-
-def _typed(status: str, message: str) -> AffettoError:
-    """Triton's own refusals come under several statuses, or on a stream with none."""
-    if "has no available versions" in message or "is not at ready state" in message:
-        return UnavailableError(message)  # As while Triton shuts down.
-    if "Request for unknown model" in message:
-        return NotFoundError(message)
-    if "This protocol is restricted" in message:
-        return UnauthenticatedError("the server needs a token, and this one is missing or wrong")
-    if "Exceeds maximum queue size" in message:
-        return UnavailableError(message)
-    if "must specify the START flag" in message:
-        return InvalidArgumentError(f"the stream sent no audio for too long: {message}")
-    return error_for(status, message)
+        raise triton_error(status, where + details) from None

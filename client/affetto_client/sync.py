@@ -1,6 +1,5 @@
 """The blocking client."""
 
-import queue
 import time
 from collections.abc import Generator, Iterable
 from contextlib import closing
@@ -45,6 +44,7 @@ class Client:
         self._channel = open_channel(grpc, url, tls)
         close_at_exit(self._channel)
         self._stub = service_pb2_grpc.GRPCInferenceServiceStub(self._channel)
+        self._open_stream = messages.one_request_stream(self._channel)
 
     def synthesize(
         self,
@@ -85,15 +85,11 @@ class Client:
         self, text: str, model: str, timeout_s: float, options: SpeechOptions
     ) -> Generator[Audio, None, None]:
         request = messages.speech_request(model + STREAM_SUFFIX, text, options)
-        attempts, receipts = Attempts(self._retries, timeout_s), messages.Receipts(request)
+        attempts = Attempts(self._retries, timeout_s)
         while True:
             messages.set_deadline(request, left_s := attempts.remaining_s)
-            outbox = queue.SimpleQueue[messages.Message]()
-            outbox.put_nowait(request)
-            call = self._stub.ModelStreamInfer(
-                iter(outbox.get, None), timeout=left_s, metadata=self._headers
-            )
-            call, release = release_at_exit(call, outbox)
+            call = self._open_stream(request, timeout=left_s, metadata=self._headers)
+            call, release = release_at_exit(call, attempts)
             try:
                 with messages.typed_errors(self.url):
                     while (message := next(call, None)) is not None:
@@ -102,13 +98,10 @@ class Client:
                         yield audio
                         if last:
                             return
-                        for receipt in receipts.after(audio):
-                            outbox.put_nowait(receipt)
                 raise UnavailableError(f"{self.url}: the stream ended before its last chunk")
             except AffettoError as error:
                 time.sleep(attempts.backoff_s(error))
             finally:
-                outbox.put_nowait(None)
                 release()
 
     def convert(

@@ -2,6 +2,14 @@
 
 from typing import ClassVar
 
+_PASSING = (
+    "has no available versions",
+    "is not at ready state",
+    "Exceeds maximum queue size",
+    "Stub process",
+    "lock_exception",
+)
+
 
 class AffettoError(Exception):
     """This is a failure with no more specific class."""
@@ -36,7 +44,7 @@ class RefusalError(UnavailableError):
 
 
 class UnauthenticatedError(AffettoError):
-    """The token is missing or wrong."""
+    """The key is missing or wrong."""
 
     status = "UNAUTHENTICATED"
 
@@ -56,3 +64,16 @@ class CancelledError(AffettoError):
 def error_for(status: str, message: str) -> AffettoError:
     kinds = {kind.status: kind for kind in AffettoError.__subclasses__()}
     return kinds.get(status, AffettoError)(message)
+
+
+def triton_error(status: str, message: str) -> AffettoError:
+    """Triton gives several statuses, or on a stream none, for faults that another try may mend."""
+    if "Failed to increase the shared memory" in message:
+        return UnavailableError("the server's /dev/shm has no room for this request; enlarge it")
+    if "Request for unknown model" in message and "has no available versions" not in message:
+        return NotFoundError(message)
+    if any(sign in message for sign in _PASSING):
+        return UnavailableError(message)
+    if "must specify the START flag" in message:
+        return InvalidArgumentError(f"the stream sent no audio for too long: {message}")
+    return error_for(status, message)

@@ -10,6 +10,8 @@ MIN_VOLUME_DB, MAX_VOLUME_DB = -40.0, 20.0
 MIN_SPEECH_S, MAX_REFERENCE_S = 0.5, 120.0
 MAX_SOURCE_S = 900.0
 MAX_LIVE_BACKLOG_S = 120.0
+LIVE_IDLE_S = 10.0
+"""A live stream that sends no audio for this long is ended."""
 MAX_INPUT_BYTES = {
     "REFERENCE": 50_000_000,
     "SOURCE": 300_000_000,
@@ -21,6 +23,8 @@ MAX_UPLOADED_BYTES, MAX_RESPONSE_BYTES = 400_000_000, 500_000_000
 """These bound the inputs, and the unary responses, of all requests in flight together."""
 SMALL_FILE_BYTES = 2_000_000
 """A request with less than this does not count against those two."""
+UPLOAD_STALL_S, UPLOAD_S = 10.0, 600.0
+"""A request that is being sent may pause for the first, and take the second in all."""
 MAX_CHANNELS = 32
 MAX_READER_PAUSE_S = 60.0
 """A stream whose caller reads nothing for this long is ended."""

@@ -7,9 +7,9 @@ VOICES_MODEL, CATALOGUE = "voices", "CATALOGUE"
 AUDIO, SAMPLE_RATE, ENCODED, WORDS = "AUDIO", "SAMPLE_RATE", "ENCODED", "WORDS"
 DEADLINE_PARAMETER = "deadline_ms"
 ALLOW_EMPTY_PARAMETER = "allow_empty"
-STREAM_KEY_PARAMETER, BYTES_READ_PARAMETER = "stream_key", "bytes_read"
-RECEIPT_EVERY_BYTES, MAX_UNREAD_BYTES = 1_000_000, 3_000_000
-"""A stream that has a key waits whenever this much of its audio has no receipt."""
+PARAMETERS = {DEADLINE_PARAMETER: "int64_param", ALLOW_EMPTY_PARAMETER: "bool_param"}
+"""The door passes on no other parameter of a request."""
+FINAL_PARAMETER = "triton_final_response"
 TOKEN_HEADER = "affetto-token"
 GRPC_HEADER_PREFIX = "triton-grpc-protocol-"
 

@@ -116,10 +116,11 @@ def test_serve_listens_on_loopback_and_drains(server, tmp_path):
     with serving("--models=dets", TMPDIR=tmp_path) as served, Client(served.url) as client:
         launcher = psutil.Process(served.process.pid)
         family = launcher.children(recursive=True)
-        regions = regions_of(family[0].pid)
-        connections = [c for process in (launcher, family[0]) for c in process.net_connections()]
-        listening = [c.laddr for c in connections if c.status == "LISTEN"]
-        assert len(listening) == 6
+        regions = regions_of(served.triton.pid)
+        connections = [c for process in (launcher, *family) for c in process.net_connections()]
+        listening = {c.laddr for c in connections if c.status == "LISTEN"}
+        assert len(listening) == 5
+        assert not served.triton.net_connections()
         assert all(address.ip.endswith("127.0.0.1") for address in listening)
         whole = client.synthesize(text, seed=0)
         assert metric(served.metrics_port, "nv_inference_count", model="dets_flow") > 12
@@ -137,7 +138,7 @@ def test_serve_listens_on_loopback_and_drains(server, tmp_path):
 def test_triton_stops_when_serve_is_killed(server, tmp_path):
     with serving("--models=dets", TMPDIR=tmp_path) as served:
         family = psutil.Process(served.process.pid).children(recursive=True)
-        regions = regions_of(family[0].pid)
+        regions = regions_of(served.triton.pid)
         served.process.send_signal(signal.SIGKILL)
     wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
     assert not regions()

@@ -66,13 +66,13 @@ def sentences_once_idle(url):
 
 
 def test_a_caller_who_leaves_stops_costing_work(server, client):
-    before = sentences_once_idle(server.url)
+    before = sentences_once_idle(server.triton_url)
     chunks = client.stream(LONG)
     next(chunks)
     chunks.close()
     with pytest.raises(DeadlineExceededError):
         client.synthesize(LONG, timeout_s=0.1)
-    assert sentences_once_idle(server.url) - before < 20
+    assert sentences_once_idle(server.triton_url) - before < 20
 
 
 def test_a_short_request_overtakes_a_long_one(client):

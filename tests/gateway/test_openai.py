@@ -7,7 +7,6 @@ import wave
 
 import numpy as np
 import openai
-import psutil
 import pytest
 import requests
 import soundfile
@@ -139,6 +138,6 @@ def test_a_failure_in_mid_stream_cuts_the_connection(server):
         with requests.post(f"{served.gateway}/v1/audio/speech", json=body, stream=True) as answer:
             pieces = answer.iter_content(4096)
             next(pieces)
-            psutil.Process(served.process.pid).children()[0].kill()
+            served.triton.kill()
             with pytest.raises(requests.RequestException):
                 list(pieces)

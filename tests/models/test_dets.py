@@ -53,7 +53,7 @@ def test_seeds_vary_the_length_as_the_teacher_does(client, ids, teacher):
 @torch.no_grad()
 def test_served_windows_equal_one_pytorch_pass(server, client, model, ids):
     x_t = noise(5, 0, Purpose.DURATIONS, 0, len(ids))
-    with InferenceServerClient(server.url) as stock:
+    with InferenceServerClient(server.triton_url) as stock:
         inputs = tensors(
             IDS=np.array([ids], np.int32),
             TOKEN_MASK=np.ones((1, len(ids)), np.float32),

@@ -117,7 +117,7 @@ def test_concurrent_requests_equal_themselves_alone(client, recording):
 def test_a_batch_of_a_stage_equals_its_rows_alone(server):
     for stage in Manifest.read(export_all(["diff_emotion_vc"], [])[0]).stages()[1:]:
         feed = dict(zip((p.name for p in stage.inputs), example_inputs(stage, 3, 8), strict=True))
-        with InferenceServerClient(server.url) as stock:
+        with InferenceServerClient(server.triton_url) as stock:
             together, *alone = (
                 stock.infer(stage.name, tensors(**{n: x[rows].numpy() for n, x in feed.items()}))
                 for rows in (slice(3), [0], [1], [2])
@@ -141,10 +141,10 @@ def test_a_batch_of_a_stage_equals_its_rows_alone(server):
     ids=["empty", "text", "no samples", "silent", "short", "long"],
 )
 def test_an_unusable_recording_is_named(server, client, recording, name, data, cause):
-    before = counts(server.url, "diff_emotion_vc_features")
+    before = counts(server.triton_url, "diff_emotion_vc_features")
     with pytest.raises(InvalidArgumentError, match=f"{name.upper()} {cause}"):
         convert(client, **{"source": recording, "reference": recording, name: data})
-    assert counts(server.url, "diff_emotion_vc_features") == before
+    assert counts(server.triton_url, "diff_emotion_vc_features") == before
 
 
 @pytest.mark.parametrize(

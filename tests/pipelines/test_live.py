@@ -137,12 +137,12 @@ def test_silence_gives_silence(client, speech):
 def test_streams_that_share_batches_equal_themselves_alone(server, client, speech):
     jobs = [(np.roll(speech, 999 * i)[:32000], VOICES[i % 3]) for i in range(12)]
     alone = [live(client, samples, voice=voice) for samples, voice in jobs]
-    before = np.array(counts(server.url, "dualvc_step_streaming"))
+    before = np.array(counts(server.triton_url, "dualvc_step_streaming"))
     with ThreadPoolExecutor(len(jobs)) as pool:
         together = list(pool.map(lambda job: live(client, job[0], voice=job[1]), jobs))
     for ours, theirs in zip(together, alone, strict=True):
         assert_same(ours, theirs)
-    requests, batches = counts(server.url, "dualvc_step_streaming") - before
+    requests, batches = counts(server.triton_url, "dualvc_step_streaming") - before
     assert batches < requests
 
 

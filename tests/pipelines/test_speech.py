@@ -62,12 +62,14 @@ def test_batched_equals_alone_beside_longer_and_bad_requests(server, client, mod
         return client.synthesize(texts[index], seed=index % 6, **options)
 
     stages = [f"{model}_encoder", "dets_flow" if model == "dets" else f"{model}_decoder"]
-    before = np.array([counts(server.url, stage) for stage in stages])
+    before = np.array([counts(server.triton_url, stage) for stage in stages])
     for _ in range(10):
         with ThreadPoolExecutor(len(texts)) as pool:
             for index, audio in enumerate(pool.map(speak, range(len(texts)))):
                 assert_same(audio.samples, alone[index % 6].samples)
-        requests, batches = (np.array([counts(server.url, stage) for stage in stages]) - before).T
+        requests, batches = (
+            np.array([counts(server.triton_url, stage) for stage in stages]) - before
+        ).T
         if (batches < requests).all():
             return
     pytest.fail("nothing was batched")

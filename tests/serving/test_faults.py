@@ -1,10 +1,13 @@
 """Overload, dead processes, new weights and stopping, each under load on a server of its own."""
 
 import gc
+import json
+import queue
 import shutil
 import signal
 import subprocess
 import threading
+import time
 import urllib.error
 import weakref
 from collections import Counter
@@ -12,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import grpc
 import numpy as np
 import onnx
 import psutil
@@ -27,12 +31,16 @@ from helpers import (
     serving,
     wait_for,
 )
+from riva.client.proto.riva_tts_pb2 import SynthesizeSpeechRequest
+from riva.client.proto.riva_tts_pb2_grpc import RivaSpeechSynthesisStub
+from websockets.sync.client import connect
 
 from affetto_cli.targets import scratch_repository
 from affetto_client import AffettoError, Audio, Client, UnavailableError
+from affetto_server.common import housekeeping
 from affetto_server.launch import probes, supervisor
 from affetto_server.launch.launcher import Server, running_server
-from affetto_server.runtime import housekeeping
+from affetto_server.launch.site import Entrance, open_site
 from affetto_server.runtime.admission import Admission
 from affetto_spec.errors import RefusalError
 
@@ -144,6 +152,7 @@ def test_a_dead_or_stuck_process_is_replaced_and_a_dead_reader_costs_no_restart(
             for victim, number in (
                 (" emoq_tts_0_0", signal.SIGKILL),
                 ("/tritonserver", signal.SIGKILL),
+                ("affetto_server.ports", signal.SIGKILL),
                 (" hifigan_0_0", signal.SIGSTOP),
             ):
                 find(victim).send_signal(number)
@@ -159,14 +168,18 @@ def test_a_probe_finds_a_server_that_is_ready_but_does_no_work(server, monkeypat
     with (
         scratch_repository(["emoq_tts"], []) as repository,
         running_server(repository) as private,
-        closing(probes.Probes(private, repository)) as probing,
+        closing(probes.Probes(private)) as probing,
     ):
-        wait_for(lambda: probing.problem() or counts(private.url, "hifigan")[0] > 6)
-        assert not probing.problem()
+        wait_for(
+            lambda: (
+                probing.problem(time.monotonic()) or counts(private.triton_url, "hifigan")[0] > 6
+            )
+        )
+        assert not probing.problem(time.monotonic())
         monkeypatch.setattr(probes, "TIMEOUT_S", 1)
         stubs = psutil.Process(private.process.pid).children()
         next(stub for stub in stubs if "hifigan_0_0" in stub.cmdline()).suspend()
-        wait_for(lambda: "did not pass its probe" in (probing.problem() or ""), 45)
+        wait_for(lambda: "its probe" in (probing.problem(time.monotonic()) or ""), 45)
 
 
 def test_no_number_of_failures_ends_the_supervisor(tmp_path, monkeypatch):
@@ -180,10 +193,10 @@ def test_no_number_of_failures_ends_the_supervisor(tmp_path, monkeypatch):
             raise AffettoError("Triton exited while starting")
         if len(launches) == 20:
             raise KeyboardInterrupt
-        yield Server("127.0.0.1:1", launches[-1], tmp_path, None, None, "")
+        yield Server(site, launches[-1], "")
 
-    with pytest.raises(KeyboardInterrupt):
-        supervisor.Supervisor(tmp_path, launch, print).run(lambda _: None)
+    with open_site(tmp_path, Entrance(), private=True) as site, pytest.raises(KeyboardInterrupt):
+        supervisor.Supervisor(site, launch, print, dict).run(lambda _: None)
 
 
 def test_a_live_stream_goes_on_through_a_reload_and_a_drain(server, client, recording, tmp_path):
@@ -207,6 +220,33 @@ def test_a_live_stream_goes_on_through_a_reload_and_a_drain(server, client, reco
         heard += stream.send(pieces[2]), stream.close()
         assert served.process.wait(60) == 0
     assert_same(Audio.join(heard).samples, expected.samples)
+
+
+def test_a_reply_whose_text_comes_in_fragments_goes_on_through_a_drain():
+    more_text = queue.Queue()
+    with (
+        serving(ONE) as served,
+        connect(f"ws://127.0.0.1:{served.gateway_port}/v1/audio/speech/stream", proxy=None) as peer,
+        grpc.insecure_channel(f"127.0.0.1:{served.riva_port}") as channel,
+    ):
+        for message in ({"type": "start"}, {"type": "text", "text": f"{SENTENCE} And"}):
+            peer.send(json.dumps(message))
+        more_text.put(f"{SENTENCE} And")
+        texts = (SynthesizeSpeechRequest(text=text) for text in iter(more_text.get, None))
+        riva = RivaSpeechSynthesisStub(channel).SynthesizeOnline(texts)
+        assert json.loads(peer.recv(30))["type"] == "ready"
+        assert peer.recv(30)
+        assert next(riva).audio
+        served.process.terminate()
+        wait_for(lambda: not is_ready(served))
+        time.sleep(2)
+        rest = f" then it rained. {SENTENCE} {SENTENCE}"
+        peer.send(json.dumps({"type": "end", "text": rest}))
+        more_text.put(rest), more_text.put(None)
+        *audio, last = peer
+        assert json.loads(last) == {"type": "done"}
+        assert min(sum(map(len, audio)), sum(len(x.audio) for x in riva)) > 9 * 48_000
+        assert served.process.wait(60) == 0
 
 
 def test_new_weights_load_under_traffic_and_broken_ones_do_not(server, tmp_path):

@@ -1,5 +1,6 @@
 """What careless callers send costs them a quick refusal, and others nothing."""
 
+import asyncio
 import ctypes
 import http.client
 import struct
@@ -9,19 +10,18 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
+import grpc
 import numpy as np
 import pytest
 import requests
 from helpers import SENTENCE, assert_same, metric, tensors, wav_bytes
 from tritonclient.grpc import InferenceServerClient, InferenceServerException
 
-from affetto_client import Audio, InvalidArgumentError, UnavailableError
+from affetto_client import Audio, CancelledError, InvalidArgumentError, UnavailableError
 from affetto_frontend import isolation
-from affetto_server.common import run_folder
 from affetto_server.common.budgets import ByteBudget
-from affetto_server.runtime import pacing
-from affetto_spec.errors import CancelledError
-from affetto_spec.wire import MAX_UNREAD_BYTES
+from affetto_server.door import rpc
+from affetto_server.launch.endpoints import Endpoints
 
 LONG = f"{SENTENCE} " * 150
 
@@ -52,19 +52,32 @@ def test_an_unread_stream_waits_for_its_reader_and_loses_nothing(server, client)
     unread.close()
     (line,) = server.logged("unread")
     assert line["outcome"] == "cancelled"
-    assert line["output_bytes"] < 3 * MAX_UNREAD_BYTES < whole.samples.nbytes / 3
+    assert line["output_bytes"] < whole.samples.nbytes / 2  # gRPC's client takes a part of it.
 
 
-def test_a_stream_that_stays_unread_is_ended(monkeypatch, tmp_path):
-    monkeypatch.setenv(run_folder.VARIABLE, str(tmp_path))
-    monkeypatch.setattr(pacing, "MAX_READER_PAUSE_S", 0.1)
-    with closing(pacing.Pacer(7, lambda: False)) as pacer:
-        pacer.wait_to_send(2 * MAX_UNREAD_BYTES, 1)
-        pacing.record_receipt(7, MAX_UNREAD_BYTES)
-        pacer.wait_to_send(1, 1)
-        with pytest.raises(CancelledError, match="not read"):
-            pacer.wait_to_send(1, 1)
-    assert not list(tmp_path.iterdir())
+def test_a_stream_that_stays_unread_is_ended(monkeypatch):
+    monkeypatch.setattr(rpc, "MAX_READER_PAUSE_S", 0.2)
+
+    async def unread():
+        listener, ended = Endpoints().listen("grpc"), asyncio.Future()
+
+        async def endless(call):
+            with pytest.raises(CancelledError, match="not read"):  # noqa: PT012
+                while True:
+                    await call.write(bytes(1_000_000))
+            ended.set_result(None)
+
+        async with (
+            rpc.serving({"/a/b": endless}, listener, None),
+            grpc.aio.insecure_channel(f"127.0.0.1:{listener.getsockname()[1]}") as channel,
+        ):
+            call = channel.unary_stream("/a/b")(b"")
+            await asyncio.wait_for(ended, 30)
+            with pytest.raises(grpc.RpcError):  # noqa: PT012
+                while await call.read():
+                    pass
+
+    asyncio.run(unread())
 
 
 def test_the_gateway_paces_a_caller_who_does_not_read(server, client):

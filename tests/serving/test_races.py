@@ -1,43 +1,24 @@
-"""Triton's own races, made likely by stalling its threads where they matter."""
+"""Careless callers cannot reach Triton's races through the door, and do reach them past it."""
 
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-
-import numpy as np
 import pytest
-from helpers import serving
+from helpers import free_ports, serving
 
-from affetto_client import AffettoError, Audio, Client
-from affetto_server.launch.stream_patch import copy_patched
-
-
-def test_live_chunks_never_cut_off_the_streams_beside_them(tmp_path):
-    source, library = Path(__file__).with_name("stall.cpp"), tmp_path / "stall.so"
-    subprocess.run(["g++", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
-    with (
-        serving("--models=emoq_tts,dualvc", log=tmp_path / "log", LD_PRELOAD=library) as server,
-        Client(server.url, retries=0) as client,
-    ):
-
-        def speak():
-            return len(Audio.join(client.stream("Yes. No. Go.", model="emoq_tts", seed=0)).samples)
-
-        def call(number):
-            if number % 3 == 0:
-                return speak()
-            with client.live() as stream:
-                for _ in range(3):
-                    stream.send(np.zeros(256, np.float32))
-            return None
-
-        expected = speak()
-        with ThreadPoolExecutor(6) as pool:
-            assert set(pool.map(call, range(360))) == {expected, None}
-    assert "restarting" not in (tmp_path / "log").read_text()
+from affetto_benchmarks.careless import run_careless
 
 
-def test_another_binary_is_not_patched(tmp_path):
-    (other := tmp_path / "other").write_bytes(bytes(3_000_000))
-    with pytest.raises(AffettoError, match="nvidia-pytriton"):
-        copy_patched(other, tmp_path / "copy")
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    (port,), log = free_ports(1), tmp_path_factory.mktemp("races") / "log"
+    with serving("--models=emoq_tts,dualvc", f"--triton-grpc-port={port}", log=log) as running:
+        yield running
+
+
+def test_careless_callers_harm_nobody_through_the_door(served):
+    outcomes = run_careless(served.url, 15)
+    assert outcomes.keys() == {"careless", "right"}
+    assert "restarting" not in served.log.read_text()
+    assert "raised" not in served.log.read_text()
+
+
+def test_the_same_callers_do_harm_at_tritons_own_port(served):
+    assert run_careless(served.triton_url, 240, until_harm=True).keys() - {"careless", "right"}

@@ -59,7 +59,7 @@ def test_tls_covers_grpc_and_the_gateway(server, tmp_path):
     names = "-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"
     request = "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *names
     subprocess.run([*request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    options = "--models=emoq_tts", f"--tls-cert={certificate}", f"--tls-key={key}", "--http-port=0"
+    options = "--models=emoq_tts", f"--tls-cert={certificate}", f"--tls-key={key}"
     with serving(*options) as served:
         for tls in (None, Tls()):
             with Client(served.url, tls=tls, retries=0) as client, pytest.raises(UnavailableError):
@@ -68,6 +68,7 @@ def test_tls_covers_grpc_and_the_gateway(server, tmp_path):
         context = ssl.create_default_context(cafile=certificate)
         url = f"https://127.0.0.1:{served.gateway_port}/v1/audio/speech"
         assert status(url, b'{"input": "Hello."}', context) == 200
+        assert status(f"https://127.0.0.1:{served.http_port}/v2/health/ready", None, context) == 200
 
 
 @pytest.mark.parametrize(

@@ -85,15 +85,21 @@ def encoder_inputs(tokens, symbol):
     return tensors(IDS=np.full((1, tokens), symbol, np.int32), TOKEN_MASK=ones, DURATION_NOISE=ones)
 
 
-def test_a_stage_refuses_shapes_past_its_profile(stock):
+@pytest.fixture
+def inner(server):
+    with InferenceServerClient(server.triton_url) as client:
+        yield client
+
+
+def test_a_stage_refuses_shapes_past_its_profile(inner):
     with pytest.raises(InferenceServerException, match="the limit is"):
-        stock.infer("dets_encoder", encoder_inputs(513, 1))
+        inner.infer("dets_encoder", encoder_inputs(513, 1))
 
 
-def test_a_bad_tensor_sent_to_a_stage_spares_its_batch(stock):
+def test_a_bad_tensor_sent_to_a_stage_spares_its_batch(inner):
     failures = queue.Queue()
     for index in range(12):
-        stock.async_infer(
+        inner.async_infer(
             "dets_encoder",
             encoder_inputs(256, 9999 if index % 2 else 1),
             lambda result, error, index=index: failures.put((index, error is not None)),
@@ -101,7 +107,11 @@ def test_a_bad_tensor_sent_to_a_stage_spares_its_batch(stock):
     assert dict(failures.get(timeout=30) for _ in range(12)) == {i: i % 2 for i in range(12)}
 
 
-def test_control_apis_are_closed(stock):
-    for call in (stock.get_system_shared_memory_status, stock.get_log_settings):
+def test_control_apis_are_closed(stock, inner):
+    for call in (
+        stock.get_system_shared_memory_status,
+        stock.get_log_settings,
+        inner.get_log_settings,
+    ):
         with pytest.raises(InferenceServerException, match="restricted"):
             call()

@@ -1,6 +1,7 @@
 """The server's processes keep accounts together, such as of the bytes that requests hold."""
 
 import fcntl
+import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,13 +11,20 @@ from affetto_server.common.run_folder import shared_doubles
 from affetto_spec.errors import InvalidArgumentError, RefusalError
 from affetto_spec.limits import SMALL_FILE_BYTES
 
+SUFFIX = ".account"
+
+
+def clear_accounts(folder: Path) -> None:
+    for path in folder.glob(f"*{SUFFIX}"):
+        path.unlink()
+
 
 class Account:
     """These numbers are shared by every process that opens the same name in `folder`."""
 
     def __init__(self, folder: Path | None, name: str, fields: int) -> None:
         self._lock = threading.Lock()
-        self._file, self._state = shared_doubles(folder, name, fields)
+        self._file, self._state = shared_doubles(folder, name + SUFFIX, fields)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -26,6 +34,28 @@ class Account:
                 yield
             finally:
                 fcntl.flock(self._file, fcntl.LOCK_UN)
+
+
+class Quota(Account):
+    """The requests that one key has under way."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        super().__init__(folder, hashlib.sha256(name.encode()).hexdigest(), 1)
+        self._name = name
+
+    @contextmanager
+    def slot(self, limit: int) -> Iterator[None]:
+        with self._locked():
+            if self._state[0] >= limit:
+                raise RefusalError(
+                    "quota", f"{self._name} has its limit of {limit} requests at once; try again"
+                )
+            self._state[0] += 1
+        try:
+            yield
+        finally:
+            with self._locked():
+                self._state[0] -= 1
 
 
 class ByteBudget(Account):

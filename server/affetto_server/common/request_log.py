@@ -1,4 +1,4 @@
-"""The log has one line of JSON for each request. It never holds a caller's text or token."""
+"""The log has one line of JSON for each request. It never holds a caller's text or key."""
 
 import json
 import logging
@@ -26,6 +26,8 @@ def request_id(given: str | None) -> str:
 class Record:
     id: str
     model: str
+    key: str | None = None
+    """The name of the caller's key."""
     voice: str | None = None
     input_bytes: int = 0
     output_bytes: int = 0
@@ -45,6 +47,7 @@ class Record:
             "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "id": self.id,
             "model": self.model,
+            "key": self.key,
             "voice": self.voice,
             "outcome": outcome,
             "input_bytes": self.input_bytes,

@@ -6,13 +6,11 @@ import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
+from affetto_spec.errors import RefusalError
+
 VARIABLE = "AFFETTO_RUN_FOLDER"
 GRAPH_CLOCK = ".graph_cpu"
 """Ends the name of a file with one double: the CPU seconds that a process has spent in graphs."""
-
-
-PROBE_PARAMETER = "probe"
-"""The supervisor marks its probes with the folder's name, which is random."""
 
 
 def run_folder() -> Path | None:
@@ -20,12 +18,23 @@ def run_folder() -> Path | None:
     return Path(folder) if (folder := os.environ.get(VARIABLE)) else None
 
 
+def reserve(file: BinaryIO, size: int) -> None:
+    """A write to a mapped page for which a full disk has no room would kill the process."""
+    try:
+        os.posix_fallocate(file.fileno(), 0, size)
+    except OSError as error:
+        file.close()
+        raise RefusalError(
+            "full", f"the temporary folder {tempfile.gettempdir()} cannot be used: {error.strerror}"
+        ) from None
+
+
 def shared_doubles(
     folder: Path | None, name: str, count: int
 ) -> tuple[BinaryIO, "memoryview[float]"]:
     """They start at 0, and all processes that name them see the same. The file can be locked."""
     file = (folder / name).open("a+b") if folder else tempfile.TemporaryFile()  # noqa: SIM115
-    file.truncate(8 * count)
+    reserve(file, 8 * count)
     return file, memoryview(mmap.mmap(file.fileno(), 8 * count)).cast("d")
 
 

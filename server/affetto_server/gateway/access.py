@@ -1,29 +1,19 @@
-"""Who may call the gateway: the token, and which pages a browser may call it from."""
+"""Which pages a browser may call the gateway from."""
 
-import hmac
 import ipaddress
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from aiohttp import web
-
-from affetto_spec.errors import UnauthenticatedError
 
 ANY = "*"
 
 
 @dataclass(frozen=True)
 class Access:
-    token: str | None = field(default=None, repr=False)
-    origins: tuple[str, ...] = ()
-    hosts: tuple[str, ...] = ()
-
-    def check_token(self, authorization: object) -> None:
-        if self.token:
-            scheme, _, given = str(authorization).strip().partition(" ")
-            right = hmac.compare_digest(given.strip().encode(errors="replace"), self.token.encode())
-            if not (right and scheme.lower() == "bearer"):
-                raise UnauthenticatedError("send the token as `Authorization: Bearer TOKEN`")
+    keyed: bool
+    origins: tuple[str, ...]
+    hosts: tuple[str, ...]
 
     def allows(self, origin: str) -> bool:
         return origin.lower() in self.origins or ANY in self.origins
@@ -38,10 +28,8 @@ class Access:
         )
         if origin and not own and not self.allows(origin):
             raise web.HTTPForbidden(text="this Origin is not allowed; see --allow-origin")
-        if not (self.token or self._is_own(request.host.lower())):
-            raise web.HTTPForbidden(
-                text="with no token, this Host is not allowed; see --allow-host"
-            )
+        if not (self.keyed or self._is_own(request.host.lower())):
+            raise web.HTTPForbidden(text="with no key, this Host is not allowed; see --allow-host")
 
     def _is_own(self, host: str) -> bool:
         """A site can point its own name at this machine, but cannot take an address for a name."""

@@ -8,9 +8,10 @@ from aiohttp import web
 from pydantic import ValidationError
 
 from affetto_server.common.request_log import request_id
+from affetto_server.door.entry import Door, Visit, bearer
 from affetto_server.gateway import conversion, errors, openapi, sockets, speech
 from affetto_server.gateway.access import Access
-from affetto_server.gateway.backend import Backend, Visit
+from affetto_server.gateway.backend import Backend, Reception
 from affetto_spec.errors import AffettoError, UnavailableError
 
 PAGE = Path(__file__).parent / "page"
@@ -21,18 +22,25 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 Endpoint = Callable[[Backend, web.Request, Visit], Awaitable[web.StreamResponse]]
 
 
+def application(door: Door) -> web.Application:
+    return Gateway(door).application()
+
+
 class Gateway:
-    def __init__(self, backend: Backend, access: Access) -> None:
-        self._backend, self._access = backend, access
+    def __init__(self, door: Door) -> None:
+        self._door, self._reception = door, Reception(door, "gateway")
+        exposure = door.settings.exposure
+        self._access = Access(door.keys is not None, exposure.origins, exposure.hosts)
 
     def application(self) -> web.Application:
         app = web.Application(middlewares=[self._answer_errors])
+        app.on_cleanup.append(conversion.stop_workers)
         app.on_response_prepare.append(self._add_headers)
         post, get, api = app.router.add_post, app.router.add_get, self._guarded
         post("/v1/audio/speech", api(speech.speak))
         post("/v1/audio/conversions", api(conversion.convert))
         for name, session in (("speech", sockets.speech), ("conversions", sockets.conversion)):
-            endpoint = partial(sockets.serve, session, self._access)
+            endpoint = partial(sockets.serve, session)
             get(f"/v1/audio/{name}/stream", api(endpoint, token_in_header=False))
         get("/v1/audio/voices", api(_voices))
         get("/v1/models", api(_models))
@@ -44,12 +52,12 @@ class Gateway:
 
     def _guarded(self, endpoint: Endpoint, token_in_header: bool = True) -> Handler:
         async def handle(request: web.Request) -> web.StreamResponse:
-            with self._backend.visit(request[REQUEST_ID], "gateway") as visit:
+            with self._reception.visit(request[REQUEST_ID]) as backend:
                 try:
                     self._access.check_site(request)
                     if token_in_header:
-                        self._access.check_token(request.headers.get("Authorization"))
-                    return await endpoint(self._backend, request, visit)
+                        backend.identify(bearer(request.headers.get("Authorization")))
+                    return await endpoint(backend, request, backend.visit)
                 except ValidationError as error:
                     raise errors.invalid(error) from None
                 except web.HTTPException as error:
@@ -76,8 +84,8 @@ class Gateway:
             response.headers["Vary"] = "Origin"
 
     async def _readiness(self, _: web.Request) -> web.Response:
-        self._backend.check_ready()
-        if not await self._backend.client.is_ready(timeout_s=3):
+        self._door.check_ready()
+        if not await self._door.is_ready():
             raise UnavailableError("Triton does not answer")
         return web.Response(text="ready\n")
 

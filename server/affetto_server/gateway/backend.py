@@ -1,51 +1,63 @@
-"""Every protocol of the gateway reaches Triton's public models through this."""
+"""Every protocol of the gateway reaches the public models through this."""
 
-import asyncio
 import reprlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from affetto_client import AsyncClient, Catalogue
+from affetto_client import Catalogue
 from affetto_client.choosing import model_for
-from affetto_server.common.request_log import Record, request_id
+from affetto_server.door.client import InnerClient
+from affetto_server.door.entry import Door, Visit
 from affetto_spec.capabilities import Task
-from affetto_spec.errors import AffettoError, NotFoundError, RefusalError
-from affetto_spec.metrics import outcome_of
+from affetto_spec.errors import NotFoundError, RefusalError
 
 CATALOGUE_KEPT_S = 1.0
 MAX_CALLERS = 1024
 
 
-class Visit(Record):
-    """A model logs each request that reaches it. The gateway logs those that do not."""
+class Reception:
+    """What the callers of one protocol share."""
 
-    forwarded = False
-    outcome = "ok"
-
-    def adopt(self, given_id: str) -> None:
-        self.id = request_id(given_id or self.id)
-
-    def refused(self, error: AffettoError) -> None:
-        self.outcome = outcome_of(error)
-
-
-class Backend:
-    def __init__(self, client: AsyncClient, ready: Callable[[], bool]) -> None:
-        self.client, self._ready = client, ready
+    def __init__(self, door: Door, protocol: str) -> None:
+        self.door, self._protocol = door, protocol
         self._catalogue: Catalogue | None = None
         self._read_at, self._callers = 0.0, 0
 
-    def check_ready(self) -> None:
-        if not self._ready():
-            raise RefusalError("stopping", "the server is starting, restarting or stopping")
-
     async def catalogue(self) -> Catalogue:
-        self.check_ready()
         if not self._catalogue or time.monotonic() - self._read_at > CATALOGUE_KEPT_S:
-            self._catalogue, self._read_at = await self.client.voices(), time.monotonic()
+            client = InnerClient(self.door, Visit("catalogue", self._protocol))
+            self._catalogue, self._read_at = await client.voices(), time.monotonic()
         return self._catalogue
+
+    @contextmanager
+    def visit(self, given_id: str | None) -> Iterator["Backend"]:
+        self._callers += 1
+        try:
+            with self.door.visit(given_id, self._protocol) as visit:
+                if self._callers > MAX_CALLERS:
+                    raise RefusalError(
+                        "full", f"the {self._protocol} port has its limit of {MAX_CALLERS} callers"
+                    )
+                yield Backend(self, visit)
+        finally:
+            self._callers -= 1
+
+
+class Backend:
+    """The server, as one visit may use it."""
+
+    def __init__(self, reception: Reception, visit: Visit) -> None:
+        self.door, self.visit, self.catalogue = reception.door, visit, reception.catalogue
+        self.client = InnerClient(self.door, visit)
+
+    def identify(self, *given: str | None) -> None:
+        self.visit.admit(self.door.identify(*given))
+
+    def work(self) -> AbstractContextManager[None]:
+        """Hold this for each request or utterance. A live stream holds its own."""
+        return self.door.work(self.visit)
 
     async def choose(
         self,
@@ -66,22 +78,3 @@ class Backend:
                 f"{', '.join(known)}"
             )
         return named
-
-    @contextmanager
-    def visit(self, given_id: str | None, protocol: str) -> Iterator[Visit]:
-        visit = Visit(request_id(given_id), protocol)
-        self._callers += 1
-        try:
-            if self._callers > MAX_CALLERS:
-                raise RefusalError("full", f"the gateway has its limit of {MAX_CALLERS} callers")
-            yield visit
-        except AffettoError as error:
-            visit.refused(error)
-            raise
-        except asyncio.CancelledError:
-            visit.outcome = "cancelled"
-            raise
-        finally:
-            self._callers -= 1
-            if not visit.forwarded:
-                visit.write(visit.outcome)

@@ -12,30 +12,31 @@ from aiohttp.http import HttpProcessingError
 from affetto_server.common.budgets import ByteBudget
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import decode_text
-from affetto_spec.limits import MAX_INPUT_BYTES, MAX_UPLOADED_BYTES
+from affetto_spec.limits import MAX_INPUT_BYTES, UPLOAD_S, UPLOAD_STALL_S
 
 MAX_JSON_BYTES, MAX_FIELD_BYTES, MAX_FIELDS = 8_000_000, 1000, 32
 FILES = {"file": MAX_INPUT_BYTES["SOURCE"], "reference": MAX_INPUT_BYTES["REFERENCE"]}
-STALL_S, UPLOAD_S = 10.0, 600.0
 BLOCK_BYTES = 1 << 18
 
 T = TypeVar("T")
-_budget = ByteBudget("uploads", MAX_UPLOADED_BYTES)
 
 
 class Body:
     """Its bytes count as they arrive, so an upload that stalls holds only what it has sent."""
 
-    def __init__(self, request: web.Request, held: ExitStack) -> None:
+    def __init__(self, request: web.Request, held: ExitStack, budget: ByteBudget) -> None:
         self._request, self._held = request, held
-        self._hold, self.size = held.enter_context(_budget.share()), 0
+        self._hold, self.size = held.enter_context(budget.share()), 0
         self._deadline = asyncio.get_running_loop().time() + UPLOAD_S
 
-    async def json(self) -> bytes:
-        self._refuse_over(MAX_JSON_BYTES, self._request.content_length or 0, "the body")
+    async def read(self, limit: int) -> bytes:
+        self._refuse_over(limit, self._request.content_length or 0, "the body")
         data = bytearray()
-        await self._copy(self._request.content.read, data.extend, MAX_JSON_BYTES, "the body")
-        return bytes(data).removeprefix(b"\xef\xbb\xbf")
+        await self._copy(self._request.content.read, data.extend, limit, "the body")
+        return bytes(data)
+
+    async def json(self) -> bytes:
+        return (await self.read(MAX_JSON_BYTES)).removeprefix(b"\xef\xbb\xbf")
 
     async def form(self) -> dict[str, str | IO[bytes]]:
         """Files go to disk. Parts that are empty, as a browser sends them, are left out."""
@@ -80,13 +81,13 @@ class Body:
             write(block)
 
     async def _in_time(self, reading: Awaitable[T]) -> T:
-        deadline = min(asyncio.get_running_loop().time() + STALL_S, self._deadline)
+        deadline = min(asyncio.get_running_loop().time() + UPLOAD_STALL_S, self._deadline)
         try:
             async with asyncio.timeout_at(deadline):
                 return await reading
         except TimeoutError:
             raise web.HTTPRequestTimeout(
-                text=f"the body stalled for {STALL_S:g} s, or took over {UPLOAD_S:g} s"
+                text=f"the body stalled for {UPLOAD_STALL_S:g} s, or took over {UPLOAD_S:g} s"
             ) from None
 
     @staticmethod

@@ -10,9 +10,10 @@ from pydantic import BaseModel, ConfigDict
 from affetto_client.encoding import Encoder, Format, format_named
 from affetto_frontend.audio.recordings import decode, path_of
 from affetto_frontend.isolation import Workers
-from affetto_server.gateway.backend import Backend, Visit
+from affetto_server.door.entry import Visit
+from affetto_server.gateway.backend import Backend
 from affetto_server.gateway.bodies import FILES, Body
-from affetto_server.gateway.speech import send
+from affetto_server.gateway.speech import send_file
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import MAX_SOURCE_S
 from affetto_spec.shared.mel import SAMPLE_RATE
@@ -40,9 +41,8 @@ class Conversion(BaseModel):
 
 
 async def convert(backend: Backend, request: web.Request, visit: Visit) -> web.StreamResponse:
-    with ExitStack() as held:
-        backend.check_ready()
-        form = await (body := Body(request, held)).form()
+    with backend.work(), ExitStack() as held:
+        form = await (body := Body(request, held, backend.door.uploads)).form()
         visit.input_bytes = body.size
         files = {name: file for name in FILES if not isinstance(file := form.pop(name, ""), str)}
         job = Conversion.model_validate(form)
@@ -56,7 +56,11 @@ async def convert(backend: Backend, request: web.Request, visit: Visit) -> web.S
         options |= {"format": job.response_format, "output_rate": job.sample_rate}
         visit.forwarded = True
         audio = await backend.client.convert(source, model=model, request_id=visit.id, **options)
-    return await send(request, media_type, audio.encoded)
+        return await send_file(backend, request, media_type, audio.encoded)
+
+
+async def stop_workers(_: web.Application) -> None:
+    workers.close()
 
 
 def _contents(file: IO[bytes]) -> bytes:

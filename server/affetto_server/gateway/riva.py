@@ -3,21 +3,21 @@
 import asyncio
 import re
 import reprlib
-from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
+from functools import partial
 from typing import Any
 
-import grpc
-from riva.client.proto import riva_audio_pb2, riva_tts_pb2, riva_tts_pb2_grpc
+from riva.client.proto import riva_audio_pb2, riva_tts_pb2
 
 from affetto_client import Audio
-from affetto_server.gateway.access import Access
-from affetto_server.gateway.backend import Backend, Visit
+from affetto_server.door.entry import Door, Visit, bearer
+from affetto_server.door.rpc import Call, Handlers
+from affetto_server.gateway.backend import Backend, Reception
 from affetto_server.gateway.bodies import MAX_JSON_BYTES
 from affetto_server.gateway.openai import PREFERRED
-from affetto_server.launch.security import Security
-from affetto_spec.errors import AffettoError, DeadlineExceededError, InvalidArgumentError
-from affetto_spec.limits import MAX_READER_PAUSE_S, MAX_SILENT_PEER_S
+from affetto_spec.errors import DeadlineExceededError, InvalidArgumentError
+from affetto_spec.limits import MAX_SILENT_PEER_S
 
 Message = Any
 
@@ -32,7 +32,8 @@ FORMATS = {
 OPUS_RATES = (8000, 12_000, 16_000, 24_000, 48_000)
 SETTINGS = {"speed": float, "intensity": float, "volume_db": float, "seed": int}
 """`custom_configuration` may have these."""
-LANGUAGE, SHUTDOWN_S = "en-US", 5.0
+LANGUAGE = "en-US"
+SERVICE = "/nvidia.riva.tts.RivaSpeechSynthesis/"
 
 
 def _voice(name: str, models: dict[str, Any]) -> tuple[str | None, str | None, str | None]:
@@ -80,123 +81,108 @@ def _response(audio: Audio, request: Message, visit: Visit) -> Message:
 
 
 class Synthesis:
-    def __init__(self, backend: Backend, access: Access) -> None:
-        self._backend, self._access = backend, access
+    def __init__(self, door: Door) -> None:
+        self._reception = Reception(door, "riva")
 
-    async def Synthesize(self, request: Message, context: Any) -> Message:
-        async with self._visit(context) as visit:
-            model, options = await self._translate(request, visit)
-            audio = await self._backend.client.synthesize(request.text, model=model, **options)
-            return _response(audio, request, visit)
-
-    async def SynthesizeOnline(self, _: object, context: Any) -> None:
-        """The first message has the settings, and each one has the next piece of the text."""
-        async with self._visit(context) as visit:
-            if (first := await _read(context)) is None:
-                return
-            model, options = await self._translate(first, visit)
-            chunks = self._backend.client.stream(_texts(first, context), model=model, **options)
-            async with aclosing(chunks):
-                async for chunk in chunks:
-                    if chunk.encoded or chunk.words:
-                        async with asyncio.timeout(MAX_READER_PAUSE_S):
-                            await context.write(_response(chunk, first, visit))
-
-    async def GetRivaSynthesisConfig(self, request: Message, context: Any) -> Message:
-        async with self._visit(context):
-            response = riva_tts_pb2.RivaSynthesisConfigResponse()
-            if request.model_name:
-                await self._backend.choose(request.model_name, "speech", {})
-            for name, model in (await self._backend.catalogue())["models"].items():
-                if model["task"] == "speech" and request.model_name in ("", name):
-                    endings = ["", *(f".{emotion}" for emotion in model["emotions"][1:])]
-                    voices = (voice + ending for voice in model["voices"] for ending in endings)
-                    parameters = {
-                        "language_code": LANGUAGE,
-                        "voice_name": name,
-                        "subvoices": ",".join(f"{v}:{n}" for n, v in enumerate(voices)),
-                        "sample_rate": str(model["sample_rate"]),
-                    }
-                    response.model_config.add(model_name=name, parameters=parameters)
-            return response
-
-    @asynccontextmanager
-    async def _visit(self, context: Any) -> AsyncIterator[Visit]:
-        headers = dict(context.invocation_metadata())
-        try:
-            with self._backend.visit(headers.get("x-request-id"), "riva") as visit:
-                self._access.check_token(headers.get("authorization"))
-                yield visit
-        except AffettoError as error:
-            await context.abort(grpc.StatusCode[error.status], str(error))
-        except TimeoutError:
-            # A status would wait behind the audio that is not being read.
-            raise asyncio.CancelledError from None
-
-    async def _translate(self, request: Message, visit: Visit) -> tuple[str, Any]:
-        if request.language_code.lower().partition("-")[0] not in ("", "en"):
-            language = reprlib.repr(request.language_code)
-            raise InvalidArgumentError(f"language_code is {language}; the voices speak {LANGUAGE}")
-        if request.zero_shot_data.audio_prompt:
-            raise InvalidArgumentError("zero_shot_data cannot be honoured; name a voice")
-        if request.encoding not in FORMATS:
-            raise InvalidArgumentError(f"the encoding {request.encoding} is unknown")
-        models = (await self._backend.catalogue())["models"]
-        speaking = {name: model for name, model in models.items() if model["task"] == "speech"}
-        named, voice, emotion = _voice(request.voice_name, speaking)
-        kind, rate = FORMATS[request.encoding], request.sample_rate_hz or None
-        visit.adopt(request.id.value)
-        options = _settings(request) | {
-            "voice": voice,
-            "emotion": emotion,
-            "lexicon": _lexicon(request.custom_dictionary),
-            "format": kind,
-            # An Ogg file states its own rate, and the client's default is not one that Opus has.
-            "output_rate": None if kind == "opus" and rate not in OPUS_RATES else rate,
-            "words": request.enable_word_time_offsets,
-            "allow_empty": True,
-            "request_id": visit.id,
+    def handlers(self) -> Handlers:
+        methods = {
+            "Synthesize": _synthesize,
+            "SynthesizeOnline": _synthesize_online,
+            "GetRivaSynthesisConfig": _describe,
         }
-        model = await self._backend.choose(
-            named, "speech", options | {"text": request.text}, PREFERRED
-        )
-        visit.forwarded = True
-        return model, options
+        return {SERVICE + name: partial(self._serve, method) for name, method in methods.items()}
+
+    async def _serve(self, method: Callable[[Backend, Call], Awaitable[None]], call: Call) -> None:
+        with self._reception.visit(call.headers.get("x-request-id")) as backend:
+            backend.identify(bearer(call.headers.get("authorization")))
+            await method(backend, call)
 
 
-async def _read(context: Any) -> Message | None:
+async def _synthesize(backend: Backend, call: Call) -> None:
+    if (request := await _read(call)) is None:
+        raise InvalidArgumentError("the call has no request")
+    with backend.work(), backend.door.unread.share() as hold:
+        model, options = await _translate(backend, request)
+        audio = await backend.client.synthesize(request.text, model=model, **options)
+        hold(len(audio.encoded))
+        await call.write(_response(audio, request, backend.visit).SerializeToString())
+
+
+async def _synthesize_online(backend: Backend, call: Call) -> None:
+    """The first message has the settings, and each one has the next piece of the text."""
+    if (first := await _read(call)) is None:
+        return
+    with backend.work():
+        model, options = await _translate(backend, first)
+        chunks = backend.client.stream(_texts(first, call), model=model, **options)
+        async with aclosing(chunks):
+            async for chunk in chunks:
+                if chunk.encoded or chunk.words:
+                    await call.write(_response(chunk, first, backend.visit).SerializeToString())
+
+
+async def _describe(backend: Backend, call: Call) -> None:
+    request = await call.read_one(riva_tts_pb2.RivaSynthesisConfigRequest)
+    response = riva_tts_pb2.RivaSynthesisConfigResponse()
+    if request.model_name:
+        await backend.choose(request.model_name, "speech", {})
+    for name, model in (await backend.catalogue())["models"].items():
+        if model["task"] == "speech" and request.model_name in ("", name):
+            endings = ["", *(f".{emotion}" for emotion in model["emotions"][1:])]
+            voices = (voice + ending for voice in model["voices"] for ending in endings)
+            parameters = {
+                "language_code": LANGUAGE,
+                "voice_name": name,
+                "subvoices": ",".join(f"{v}:{n}" for n, v in enumerate(voices)),
+                "sample_rate": str(model["sample_rate"]),
+            }
+            response.model_config.add(model_name=name, parameters=parameters)
+    await call.write(response.SerializeToString())
+
+
+async def _translate(backend: Backend, request: Message) -> tuple[str, Any]:
+    visit = backend.visit
+    if request.language_code.lower().partition("-")[0] not in ("", "en"):
+        language = reprlib.repr(request.language_code)
+        raise InvalidArgumentError(f"language_code is {language}; the voices speak {LANGUAGE}")
+    if request.zero_shot_data.audio_prompt:
+        raise InvalidArgumentError("zero_shot_data cannot be honoured; name a voice")
+    if request.encoding not in FORMATS:
+        raise InvalidArgumentError(f"the encoding {request.encoding} is unknown")
+    models = (await backend.catalogue())["models"]
+    speaking = {name: model for name, model in models.items() if model["task"] == "speech"}
+    named, voice, emotion = _voice(request.voice_name, speaking)
+    kind, rate = FORMATS[request.encoding], request.sample_rate_hz or None
+    visit.adopt(request.id.value)
+    options = _settings(request) | {
+        "voice": voice,
+        "emotion": emotion,
+        "lexicon": _lexicon(request.custom_dictionary),
+        "format": kind,
+        # An Ogg file states its own rate, and the client's default is not one that Opus has.
+        "output_rate": None if kind == "opus" and rate not in OPUS_RATES else rate,
+        "words": request.enable_word_time_offsets,
+        "allow_empty": True,
+        "request_id": visit.id,
+    }
+    model = await backend.choose(named, "speech", options | {"text": request.text}, PREFERRED)
+    visit.forwarded = True
+    return model, options
+
+
+async def _read(call: Call) -> Message | None:
     try:
         async with asyncio.timeout(MAX_SILENT_PEER_S):
-            message = await context.read()
+            return await call.read(riva_tts_pb2.SynthesizeSpeechRequest, lambda _: MAX_JSON_BYTES)
     except TimeoutError:
         raise DeadlineExceededError(f"no text came for {MAX_SILENT_PEER_S:g} s") from None
-    return None if message is grpc.aio.EOF else message
 
 
-async def _texts(message: Message, context: Any) -> AsyncIterator[str]:
+async def _texts(message: Message, call: Call) -> AsyncIterator[str]:
     """Clients send a model's tokens, or else whole sentences with no space between them."""
     before = ""
     while message is not None:
         apart = re.search(r"[a-z]{2}[.!?]\"?$", before) and re.match(r"\"?[A-Z]\S* ", message.text)
         yield " " * bool(apart) + message.text
         before = (before + message.text)[-4:]
-        message = await _read(context)
-
-
-@asynccontextmanager
-async def serving(
-    backend: Backend, access: Access, address: str, security: Security
-) -> AsyncIterator[None]:
-    options = ("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_JSON_BYTES)
-    server = grpc.aio.server(options=options)
-    riva_tts_pb2_grpc.add_RivaSpeechSynthesisServicer_to_server(Synthesis(backend, access), server)
-    if security.certificate and security.key:
-        pair = security.key.read_bytes(), security.certificate.read_bytes()
-        server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
-    else:
-        server.add_insecure_port(address)
-    await server.start()
-    try:
-        yield
-    finally:
-        await server.stop(SHUTDOWN_S)
+        message = await _read(call)

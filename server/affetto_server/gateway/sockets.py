@@ -3,23 +3,23 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import aclosing, suppress
+from contextlib import ExitStack, aclosing, suppress
 from typing import Any, Literal
 
 import numpy as np
 from aiohttp import WSCloseCode, WSMsgType, web
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from affetto_server.gateway.access import Access
-from affetto_server.gateway.backend import Backend, Visit
+from affetto_server.door.entry import Visit, bearer
+from affetto_server.gateway.backend import Backend
 from affetto_server.gateway.bodies import MAX_JSON_BYTES
 from affetto_server.gateway.errors import described, invalid
 from affetto_server.gateway.openai import Voicing
 from affetto_spec.errors import AffettoError, DeadlineExceededError, InvalidArgumentError
-from affetto_spec.limits import MAX_READER_PAUSE_S, MAX_SILENT_PEER_S
+from affetto_spec.limits import LIVE_IDLE_S, MAX_READER_PAUSE_S, MAX_SILENT_PEER_S
 from affetto_spec.shared.mel import SAMPLE_RATE
 
-START_WITHIN_S = LIVE_IDLE_S = 10.0
+START_WITHIN_S = 10.0
 MAX_WAITING_CHARACTERS = 100_000
 
 
@@ -70,7 +70,7 @@ Session = Callable[[Backend, Peer, dict[str, Any], Visit], Awaitable[None]]
 
 
 async def serve(
-    session: Session, access: Access, backend: Backend, request: web.Request, visit: Visit
+    session: Session, backend: Backend, request: web.Request, visit: Visit
 ) -> web.WebSocketResponse:
     """A browser cannot set a header here, so the token may come in the first message."""
     socket = web.WebSocketResponse(max_msg_size=MAX_JSON_BYTES, compress=False, timeout=1)
@@ -79,8 +79,9 @@ async def serve(
     try:
         try:
             start = _start(await peer.receive(START_WITHIN_S))
-            token = start.pop("token", None)
-            access.check_token(f"Bearer {token}" if token else request.headers.get("Authorization"))
+            token, header = start.pop("token", None), request.headers.get("Authorization")
+            backend.identify(str(token) if token else bearer(header))
+            backend.door.check_ready()
             await session(backend, peer, start, visit)
             await peer.send("done")
         except (AffettoError, ValidationError) as raised:
@@ -134,25 +135,33 @@ class _Speech:
     async def _speak(self) -> None:
         last = "flush"
 
-        async def fragments() -> AsyncIterator[str]:
+        async def fragments(held: ExitStack) -> AsyncIterator[str]:
+            """The utterance is at work from its first text, so a drain lets it finish."""
             nonlocal last
+            working = False
             while True:
                 self.busy = False
                 command = await self._commands.get()
                 self._waiting, self.busy = self._waiting - len(command.text) - 1, True
+                if command.text and not working:
+                    working = True
+                    held.enter_context(self._backend.work())
                 yield command.text
                 if (last := command.type) != "text":
                     return
 
         while last != "end":
-            chunks = self._backend.client.stream(fragments(), model=self._model, **self._options)
-            async with aclosing(chunks):
-                async for chunk in chunks:
-                    if chunk.words:
-                        await self._peer.send("words", words=chunk.words)
-                    await self._peer.send_audio(chunk.encoded)
-            if last == "flush":
-                await self._peer.send("flushed")
+            with ExitStack() as held:
+                text, client = fragments(held), self._backend.client
+                async with aclosing(
+                    client.stream(text, model=self._model, **self._options)
+                ) as chunks:
+                    async for chunk in chunks:
+                        if chunk.words:
+                            await self._peer.send("words", words=chunk.words)
+                        await self._peer.send_audio(chunk.encoded)
+                if last == "flush":
+                    await self._peer.send("flushed")
 
 
 async def speech(backend: Backend, peer: Peer, start: dict[str, Any], visit: Visit) -> None:

@@ -10,7 +10,8 @@ from aiohttp import web
 
 from affetto_client import Audio
 from affetto_client.encoding import format_named
-from affetto_server.gateway.backend import Backend, Visit
+from affetto_server.door.entry import Visit
+from affetto_server.gateway.backend import Backend
 from affetto_server.gateway.bodies import Body
 from affetto_server.gateway.openai import Speech
 from affetto_spec.errors import AffettoError, InvalidArgumentError
@@ -24,8 +25,9 @@ STREAM_TIMEOUT_S = 3600.0
 
 
 async def speak(backend: Backend, request: web.Request, visit: Visit) -> web.StreamResponse:
-    with ExitStack() as held:
-        speech = Speech.model_validate_json(await (body := Body(request, held)).json())
+    with backend.work(), ExitStack() as held:
+        body = Body(request, held, backend.door.uploads)
+        speech = Speech.model_validate_json(await body.json())
         visit.input_bytes, events = body.size, speech.stream_format == "sse"
         if speech.timestamps and not events:
             raise InvalidArgumentError("timestamps come as events; set stream_format to sse")
@@ -37,7 +39,7 @@ async def speak(backend: Backend, request: web.Request, visit: Visit) -> web.Str
         visit.forwarded = True
         if speech.response_format in WHOLE_FORMATS and not events:
             audio = await backend.client.synthesize(speech.input, model=model, **options)
-            return await send(request, media_type, audio.encoded)
+            return await send_file(backend, request, media_type, audio.encoded)
         response = web.StreamResponse(headers={"Content-Type": media_type})
         chunks = backend.client.stream(
             speech.input, model=model, timeout_s=STREAM_TIMEOUT_S, **options
@@ -55,9 +57,18 @@ async def speak(backend: Backend, request: web.Request, visit: Visit) -> web.Str
     return response
 
 
-async def send(request: web.Request, media_type: str, data: bytes) -> web.StreamResponse:
-    """Send a whole file, but drop a caller who stops reading it."""
-    response = web.StreamResponse(headers={"Content-Type": media_type})
+async def send_file(
+    backend: Backend, request: web.Request, media_type: str, data: bytes
+) -> web.StreamResponse:
+    with backend.door.unread.share() as hold:
+        hold(len(data))
+        return await send(request, web.StreamResponse(headers={"Content-Type": media_type}), data)
+
+
+async def send(
+    request: web.Request, response: web.StreamResponse, data: bytes
+) -> web.StreamResponse:
+    """Send a whole body, but drop a caller who stops reading it."""
     response.content_length = len(data)
     try:
         await response.prepare(request)

@@ -8,7 +8,6 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-from affetto_server.launch.stream_patch import copy_patched
 from affetto_spec.errors import AffettoError
 from affetto_spec.manifest import Target
 from affetto_spec.privacy import NO_TELEMETRY
@@ -22,7 +21,7 @@ def _first(variable: str, *paths: object) -> str:
     return os.pathsep.join(map(str, filter(None, [*paths, os.environ.get(variable)])))
 
 
-def _environment() -> dict[str, str]:
+def python_environment() -> dict[str, str]:
     # NVIDIA's image sets a PYTHONPATH, whose packages would come before this environment's.
     dropped = "PYTHONPATH", "AFFETTO_TOKEN"
     inherited = {name: value for name, value in os.environ.items() if name not in dropped}
@@ -61,7 +60,7 @@ def find_installation(target: Target) -> "NativeInstallation | WheelInstallation
 class NativeInstallation:
     binary: Path
     tensorrt: bool
-    environment = staticmethod(_environment)
+    environment = staticmethod(python_environment)
 
     def command(self, run: Path, repository: Path) -> list[str]:
         backends = f"--backend-directory={self.binary.resolve().parents[1] / 'backends'}"
@@ -86,8 +85,7 @@ class WheelInstallation:
 
     def command(self, run: Path, repository: Path) -> list[str]:
         self._lay_out_backends(run / "backends")
-        copy_patched(self.binary, patched := run / self.binary.name)
-        return [str(patched), f"--backend-directory={run}/backends", *NO_GPU]
+        return [str(self.binary), f"--backend-directory={run}/backends", *NO_GPU]
 
     def _lay_out_backends(self, folder: Path) -> None:
         """Copies, because Triton cannot find Python-based backends through symbolic links."""
@@ -100,4 +98,4 @@ class WheelInstallation:
 
     def environment(self) -> dict[str, str]:
         libraries = self.site / "nvidia_pytriton.libs", sysconfig.get_config_var("LIBDIR")
-        return _environment() | {"LD_LIBRARY_PATH": _first("LD_LIBRARY_PATH", *libraries)}
+        return python_environment() | {"LD_LIBRARY_PATH": _first("LD_LIBRARY_PATH", *libraries)}

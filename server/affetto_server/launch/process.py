@@ -1,7 +1,6 @@
 """Triton's process is started, its log is relayed, and nothing of it is left at the end."""
 
 import ctypes
-import logging
 import os
 import re
 import signal
@@ -13,17 +12,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-log = logging.getLogger(__name__)
-
 PR_SET_PDEATHSIG = 1
 SHARED_MEMORY = Path("/dev/shm")
-ARGUMENTS_START_FIELD = 48
-"""This field of /proc/PID/stat has the address of the process's arguments."""
 NO_GPU_COMPLAINTS = re.compile(
     rb'^[EW]\d{4} .*\] "(CudaDriverHelper has not been|unable to create stream for'
     rb"|failed to allocate pinned system memory|CUDA memory pool disabled)"
+    rb"|.*evhtp.*NODELAY NOT SUPPORTED"
 )
-"""Triton logs these on a machine that has no GPU, where they mean nothing."""
+"""Triton logs these on a machine that has no GPU, or of a Unix socket, where they mean nothing."""
 
 
 @contextmanager
@@ -59,21 +55,6 @@ def _relay(lines: IO[bytes], gpu: bool) -> None:
         if gpu or not NO_GPU_COMPLAINTS.match(line):
             with suppress(OSError):  # Triton must not block because nobody reads the log.
                 os.write(sys.stderr.fileno(), line)
-
-
-def hide_secrets(pid: int, secrets: Sequence[str]) -> None:
-    """Overwrite them in the process list. Triton takes secrets only as arguments."""
-    folder = Path("/proc", str(pid))
-    try:
-        shown = (folder / "cmdline").read_bytes()
-        after_name = (folder / "stat").read_text().rpartition(")")[2].split()
-        for secret in secrets:
-            shown = shown.replace(f"={secret}\0".encode(), b"=" + b"*" * len(secret) + b"\0")
-        with (folder / "mem").open("r+b", buffering=0) as memory:
-            memory.seek(int(after_name[ARGUMENTS_START_FIELD - 3]))
-            memory.write(shown)
-    except OSError as error:
-        log.warning("Other users of this machine can see Triton's token: %s", error.strerror)
 
 
 def remove_shared_memory(prefix: str) -> None:

@@ -1,21 +1,23 @@
 """Keeping a server up: restarting it when a process dies or sticks, and giving it new weights."""
 
+import itertools
 import logging
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from pathlib import Path
 
 import psutil
 
-from affetto_server.common import draining
-from affetto_server.common.memory import held_bytes
+from affetto_server.common import generations
+from affetto_server.common.keys import Keys
 from affetto_server.launch import reloading
 from affetto_server.launch.launcher import Server
 from affetto_server.launch.probes import Probes
+from affetto_server.launch.site import Site
 from affetto_spec.errors import AffettoError
 
 log = logging.getLogger(__name__)
@@ -24,20 +26,8 @@ POLL_S = 0.2
 # A request that has just read the old manifest takes its lock within this time.
 SWITCH_GRACE_S = 1.0
 STOPPED_S = 2.0
+LIFELESS = {psutil.STATUS_ZOMBIE, psutil.STATUS_STOPPED}
 FIRST_BACKOFF_S, MAX_BACKOFF_S, HEALTHY_AFTER_S = 0.25, 8.0, 30.0
-MAX_GROWTH_BYTES, GROWN_FOR_S = 2_000_000_000, 30.0
-
-
-class _Lasting:
-    """Tells whether a condition has held for some time without a break."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self._false_at = seconds, time.monotonic()
-
-    def __call__(self, condition: bool) -> bool:
-        if not condition:
-            self._false_at = time.monotonic()
-        return time.monotonic() - self._false_at > self._seconds
 
 
 class Supervisor:
@@ -49,15 +39,15 @@ class Supervisor:
 
     def __init__(
         self,
-        repository: Path,
+        site: Site,
         launch: Callable[[], AbstractContextManager[Server]],
         fill: Callable[[Path], object],
-        watch_memory: bool = True,
+        read_keys: Callable[[], Keys],
     ) -> None:
         """`fill` writes a repository with the weights as they now are into an empty folder."""
-        self._repository, self._launch, self._fill = repository, launch, fill
-        self._watch_memory = watch_memory
-        self.ready, self.reload_wanted = False, threading.Event()
+        self._repository, self._doors = site.settings.repository, site.doors
+        self._launch, self._fill, self._read_keys = launch, fill, read_keys
+        self.reload_wanted, self._weights_wanted = threading.Event(), False
         self._generation, self._current = 0, list[str]()
         self._retiring: dict[int, tuple[float, list[str]]] = {}
         self._filling: Future[tempfile.TemporaryDirectory[str]] | None = None
@@ -70,20 +60,16 @@ class Supervisor:
             started = time.monotonic()
             try:
                 with self._launch() as server:
-                    try:
-                        self.ready = started_once = True
-                        on_ready(server)
-                        problem, serving = self._watch(server)
-                    finally:
-                        self.ready = False
-                    log.warning("%s; restarting", problem)
-                    if not serving:
-                        server.process.kill()
-                        server.process.wait()
-            except AffettoError as error:
+                    started_once = True
+                    on_ready(server)
+                    log.warning("%s; restarting", self._watch(server))
+                    server.process.kill()
+                    server.process.wait()
+            except (AffettoError, OSError) as error:
                 if not started_once:
                     raise
                 log.error("%s; trying again", error)
+            self._close_doors()
             if time.monotonic() - started > HEALTHY_AFTER_S:
                 backoff_s = 0.0
             time.sleep(backoff_s)
@@ -91,28 +77,40 @@ class Supervisor:
             while self._retiring:
                 reloading.remove(self._repository, self._retiring.popitem()[1][1])
 
-    def _watch(self, server: Server) -> tuple[str, bool]:
-        """Return why the server must restart, and whether it can first finish its requests."""
-        stubs, triton = self._stubs(server), psutil.Process(server.process.pid)
-        most_bytes = held_bytes(triton.pid) + MAX_GROWTH_BYTES
-        stopped, grown = _Lasting(STOPPED_S), _Lasting(GROWN_FOR_S)
-        with closing(Probes(server, self._repository)) as probes:
-            while (status := server.process.poll()) is None:
-                states = {_state(process): name for process, name in stubs.items()}
+    def _close_doors(self) -> None:
+        with suppress(AffettoError):
+            if not {_state(psutil.Process(door.pid)) for door in self._doors.processes} & LIFELESS:
+                return self._doors.set_ready(False)
+        return self._doors.revive()
+
+    def _watch(self, server: Server) -> str:
+        """Return why the server must restart.
+
+        Time is counted in this loop's turns, so a pause of the whole machine counts for nothing.
+        """
+        stubs, running_s = self._stubs(server), 0.0
+        others = {psutil.Process(door.pid): "the door" for door in self._doors.processes}
+        others[psutil.Process(server.process.pid)] = "Triton"
+        with closing(Probes(server)) as probes:
+            for now_s in itertools.count(0.0, POLL_S):
+                if (status := server.process.poll()) is not None:
+                    break
+                states = {_state(process): name for process, name in (stubs | others).items()}
+                if states.get(psutil.STATUS_ZOMBIE) in others.values():
+                    return f"A process of {states[psutil.STATUS_ZOMBIE]} died"
                 if self._reload(server) | self._retire(server) or psutil.STATUS_ZOMBIE in states:
                     # Loading an ensemble replaces its stages' processes, so compare their names.
                     expected, stubs = set(filter(self._serves, stubs.values())), self._stubs(server)
                     if dead := expected - set(stubs.values()):
-                        return f"The process of {min(dead)} died", False
-                states[_state(triton)] = "Triton"
-                if stopped(psutil.STATUS_STOPPED in states):
-                    return f"The process of {states[psutil.STATUS_STOPPED]} is stopped", False
-                if problem := probes.problem():
-                    return problem, False
-                if self._watch_memory and grown(held_bytes(triton.pid) > most_bytes):
-                    return "Triton holds too much memory, as when streams are left unread", True
+                        return f"The process of {min(dead)} died"
+                if psutil.STATUS_STOPPED not in states:
+                    running_s = now_s
+                elif now_s - running_s > STOPPED_S:
+                    return f"The process of {states[psutil.STATUS_STOPPED]} is stopped"
+                if problem := probes.problem(now_s):
+                    return problem
                 time.sleep(POLL_S)
-        return f"Triton exited with status {status}", False
+        return f"Triton exited with status {status}"
 
     def _stubs(self, server: Server) -> dict[psutil.Process, str]:
         """Return each model process, by its instance's name."""
@@ -127,9 +125,24 @@ class Supervisor:
         model = instance.rsplit("_", 2)[0]
         return "/" not in instance and model != instance and (self._repository / model).is_dir()
 
+    def _renew_keys(self) -> None:
+        """They never wait for weights, and a fault in one does not hold back the other."""
+        try:
+            keys = self._read_keys()
+        except (AffettoError, OSError) as error:
+            return log.error("The new keys were not loaded: %s", error)
+        if keys is not None:
+            self._doors.set_keys(keys)
+            log.info("Serving %d keys", len(keys))
+        return None
+
     def _reload(self, server: Server) -> bool:
-        if self._filling is None and self.reload_wanted.is_set():
+        if self.reload_wanted.is_set():
             self.reload_wanted.clear()
+            self._renew_keys()
+            self._weights_wanted = True
+        if self._filling is None and self._weights_wanted:
+            self._weights_wanted = False
             log.info("Preparing new weights")
             self._filling = Future()
             threading.Thread(target=self._prepare, args=(self._filling,), daemon=True).start()
@@ -153,18 +166,18 @@ class Supervisor:
         return True
 
     def _prepare(self, filling: "Future[tempfile.TemporaryDirectory[str]]") -> None:
-        folder = tempfile.TemporaryDirectory(prefix="affetto-")
         try:
-            self._fill(Path(folder.name))
+            with ExitStack() as on_failure:
+                folder = tempfile.TemporaryDirectory(prefix="affetto-")
+                self._fill(Path(on_failure.enter_context(folder)))
+                on_failure.pop_all()
             filling.set_result(folder)
         except Exception as error:
-            folder.cleanup()
             filling.set_exception(error)
 
     def _retire(self, server: Server) -> bool:
         for generation, (not_before, names) in self._retiring.items():
-            lock = draining.lock_file(server.run, generation)
-            if time.monotonic() > not_before and draining.is_idle(lock):
+            if time.monotonic() > not_before and generations.is_idle(server.run, generation):
                 del self._retiring[generation]
                 self._unload(server, names)
                 return True

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import threading
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -13,17 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from affetto_frontend.isolation import Workers
-from affetto_server.common import metrics, request_log
-from affetto_server.common.run_folder import (
-    PROBE_PARAMETER,
-    progress_of,
-    run_folder,
-)
+from affetto_server.common import metrics, request_log, tickets
+from affetto_server.common.configs import Config, parameters_of, read_config
+from affetto_server.common.housekeeping import keep_tidy
+from affetto_server.common.run_folder import progress_of, run_folder
 from affetto_server.pipelines import runner_class
 from affetto_server.pipelines.shared.runner import Runner
 from affetto_server.runtime import triton
 from affetto_server.runtime.admission import Admission
-from affetto_server.runtime.housekeeping import keep_tidy
+from affetto_server.runtime.replies import ChannelReply, Reply
 from affetto_spec.arrays import Arrays
 from affetto_spec.capabilities import objection
 from affetto_spec.errors import AffettoError, InvalidArgumentError
@@ -34,50 +31,69 @@ from affetto_spec.pipelines import PIPELINES
 from affetto_spec.stages import SequenceFlags
 from affetto_spec.wire import DELIVERY_INPUTS, STREAM_SUFFIX
 
-# Triton 2.51 can crash when a stream that sent the `triton_grpc_error` header fails before the
-# gRPC thread has finished taking the request in. With no delay, about 1 error in 40 did.
-STREAM_ERROR_DELAY_S = 0.05
+
+class Service:
+    """One public name, with the limits and the metrics that go by it."""
+
+    def __init__(self, config: Config) -> None:
+        self.config, self.name, self.parameters = config, config.name, parameters_of(config)
+        self.streaming: bool = config.model_transaction_policy.decoupled
+        self.capacity = int(self.parameters["max_requests"])
+        self.admission = Admission(self.name, self.capacity, run_folder())
+        # A series that first appears at 1 would hide that event from Prometheus's rate().
+        for outcome in OUTCOMES:
+            self.metric("requests_total", outcome=outcome)
+        for name in ("audio_seconds_total", "late_chunks_total", "chunk_seconds"):
+            self.metric(name)
+
+    def metric(self, name: str, **labels: str) -> Any:
+        return metrics.metric(name, model=self.name, **labels)
+
+    def count_while(self, held: ExitStack, gauge: str) -> None:
+        self.metric(gauge).inc(1)
+        held.callback(self.metric(gauge).inc, -1)
 
 
 @dataclass(frozen=True)
 class Exchange:
-    """This is one request, with the way to answer it."""
+    """One request, with the way to answer it."""
 
+    service: Service
+    ticket: tickets.Ticket
     inputs: Arrays
     outputs: list[str]
     parameters: dict[str, Any]
     sequence: SequenceFlags
-    sender: Any
+    reply: Reply
     record: request_log.Record
-    probe: bool
-    """The supervisor's probes are neither limited, counted nor logged."""
+
+    @property
+    def counted(self) -> bool:
+        return not (self.ticket.probe or self.ticket.abandon)
 
 
 class Front(ABC):
     """Answers from worker threads through each request's response sender.
 
     Triton allows that for unary models too, so one process serves many requests at once, where
-    returning responses from `execute` would take a process for each.
+    returning responses from `execute` would take a process for each. A unary speech model also
+    serves its `_stream` twin for the door, so that the two share one process.
     """
 
     def initialize(self, args: triton.Arguments) -> None:
-        self.name = args["model_name"]
-        self.streaming = self.name.endswith(STREAM_SUFFIX)
-        self.pipeline = PIPELINES[self.name.removesuffix(STREAM_SUFFIX)]
-        self.parameters = triton.parameters_of(args)
-        self.capacity = int(self.parameters["max_requests"])
-        self.admission = Admission(self.name, self.capacity, run_folder())
-        self.progress = progress_of(run_folder(), self.name)
-        self._repository, self._workers = Path(args["model_repository"]).parent, Workers()
-        self._probe_key = folder.name if (folder := run_folder()) else object()
+        metrics.reserve_files()
+        name, self._repository = args["model_name"], Path(args["model_repository"]).parent
+        self.pipeline = PIPELINES[name.removesuffix(STREAM_SUFFIX)]
+        self.service = Service(read_config(self._repository / name))
+        self.twin = self.service
+        if self.pipeline.task == "speech" and not self.service.streaming:
+            self.twin = Service(read_config(self._repository / (name + STREAM_SUFFIX)))
+        self.progress, self._workers = progress_of(run_folder(), name), Workers()
+        self._secret = os.environ.get(tickets.SECRET_VARIABLE)
+        self._sockets = Path(os.environ.get(tickets.SOCKETS_VARIABLE, ""))
         self._runner = lru_cache(1)(self._load)
         request_log.log.setLevel(os.environ.get(request_log.LEVEL_VARIABLE, "INFO"))
         request_log.log.addHandler(logging.StreamHandler())
-        # A series that first appears at 1 would hide that event from Prometheus's rate().
-        for outcome in OUTCOMES:
-            self.metric("requests_total", outcome=outcome)
-        for name in ("audio_seconds_total", "late_chunks_total", "chunk_seconds"):
-            self.metric(name)
         self.runner().warm_up()
         self._stop_tidying = keep_tidy()
 
@@ -87,26 +103,32 @@ class Front(ABC):
 
     def execute(self, requests: list[triton.Request]) -> None:
         for request in requests:
-            parameters = triton.request_parameters(request)
-            exchange = Exchange(
-                {},
-                request.requested_output_names(),
-                parameters,
-                triton.sequence_of(request),
-                request.get_response_sender(),
-                request_log.Record(request_log.request_id(triton.id_of(request)), self.name),
-                parameters.get(PROBE_PARAMETER) == self._probe_key,
-            )
+            exchange = self._exchange(request)
             try:
                 exchange.inputs.update(triton.inputs_of(request))
                 self._weigh(exchange)
                 self.take(exchange)
             except Exception as error:
-                self.fail(exchange, error)
+                self.finish(exchange, error)
+
+    def _exchange(self, request: triton.Request) -> Exchange:
+        parameters = triton.request_parameters(request)
+        ticket = tickets.Ticket.verified(parameters.get(tickets.PARAMETER), self._secret)
+        service = self.twin if ticket.streamed else self.service
+        reply = (
+            ChannelReply(request, service.name, self._sockets / ticket.channel)
+            if ticket.channel
+            else Reply(request, service.streaming)
+        )
+        record = request_log.Record(
+            request_log.request_id(triton.id_of(request)), service.name, ticket.key
+        )
+        outputs, sequence = request.requested_output_names(), triton.sequence_of(request)
+        return Exchange(service, ticket, {}, outputs, parameters, sequence, reply, record)
 
     @abstractmethod
     def take(self, exchange: Exchange) -> None:
-        """Refuse the request, or hand it to a thread that will `succeed` or `fail`."""
+        """Refuse the request, or hand it to a thread that will `finish` it."""
 
     def _weigh(self, exchange: Exchange) -> None:
         """Refuse an input that is too large, and copy the rest out of the request's memory."""
@@ -143,36 +165,19 @@ class Front(ABC):
 
         return runner_class(self.pipeline.name)(manifest, call, self._workers, self._repository)
 
-    def metric(self, name: str, **labels: str) -> Any:
-        return metrics.metric(name, model=self.name, **labels)
+    def finish(self, exchange: Exchange, raised: Exception | None, logged: bool = True) -> None:
+        error = self._known(exchange, raised) if raised else None
+        if exchange.counted:
+            outcome = outcome_of(error) if error else "ok"
+            metrics.count_request(exchange.service.name, exchange.ticket.key, outcome)
+        exchange.reply.finish(error)
+        if exchange.counted and logged:
+            exchange.record.write(outcome)
 
-    def count_while(self, held: ExitStack, gauge: str) -> None:
-        self.metric(gauge).inc(1)
-        held.callback(self.metric(gauge).inc, -1)
-
-    def succeed(self, exchange: Exchange, outputs: Arrays, logged: bool = True) -> None:
-        exchange.sender.send(triton.success(outputs), triton.FINAL)
-        self._conclude(exchange, "ok", logged)
-
-    def fail(self, exchange: Exchange, raised: Exception, logged: bool = True) -> None:
-        """Every request must get a final response, or its caller would wait for ever."""
-        error = raised if isinstance(raised, AffettoError) else self._unexpected(exchange, raised)
-        self._conclude(exchange, outcome_of(error), logged)
-        if self.streaming:
-            # A stream's errors have no status of their own, so the message carries it.
-            final = triton.failure(error.status, f"{error.status}: {error}"), triton.FINAL
-            threading.Timer(STREAM_ERROR_DELAY_S, exchange.sender.send, final).start()
-        else:
-            exchange.sender.send(triton.failure(error.status, str(error)), triton.FINAL)
-
-    def _conclude(self, exchange: Exchange, outcome: str, logged: bool) -> None:
-        if not exchange.probe:
-            self.metric("requests_total", outcome=outcome).inc(1)
-            if logged:
-                exchange.record.write(outcome)
-
-    def _unexpected(self, exchange: Exchange, error: Exception) -> AffettoError:
+    def _known(self, exchange: Exchange, error: Exception) -> AffettoError:
         """The log gets no message, which could quote the caller's text."""
+        if isinstance(error, AffettoError):
+            return error
         where = "".join(traceback.format_tb(error.__traceback__))
         request_log.log.error("%s raised %s\n%s", exchange.record.id, type(error).__name__, where)
-        return AffettoError(f"{self.name} failed: {error!r}")
+        return AffettoError(f"{exchange.service.name} failed: {error!r}")

@@ -43,6 +43,7 @@ class Graph:
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.largest: dict[str, list[int]] = json.loads(metadata[LARGEST_SHAPES])
         """The largest shape of each input, states too."""
+        self._cpu_s = _graph_cpu_s()
         self._clock = time.thread_time if options.intra_op_num_threads == 1 else time.process_time
 
     def run(self, feed: Arrays, outputs: Sequence[str]) -> Arrays:
@@ -52,5 +53,5 @@ class Graph:
         started_s = self._clock()
         made = self._session.run(outputs, feed)
         with _CLOCK_LOCK:
-            _graph_cpu_s()[0] += self._clock() - started_s
+            self._cpu_s[0] += self._clock() - started_s
         return dict(zip(outputs, made, strict=True))

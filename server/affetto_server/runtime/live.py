@@ -1,6 +1,5 @@
 """A public model of live conversion. It owns each session, from its start to its end."""
 
-import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,22 +8,20 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from affetto_server.common import draining
+from affetto_server.common import generations, metrics
 from affetto_server.common.request_log import Record
 from affetto_server.pipelines.shared.runner import Chunk, LiveStream
 from affetto_server.runtime import triton
 from affetto_server.runtime.delivery import Delivery
 from affetto_server.runtime.front import Exchange, Front
 from affetto_spec.arrays import Arrays, Samples
-from affetto_spec.errors import AffettoError, CancelledError, InvalidArgumentError
+from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.limits import MAX_LIVE_BACKLOG_S, MAX_PCM_PEAK
 from affetto_spec.metrics import outcome_of
 from affetto_spec.shared.mel import HOP_SAMPLES, SAMPLE_RATE
 
 SWEEP_EVERY_S = 0.25
 MAX_WAITING_CHUNKS = 4096
-ASK_AFTER_S = 0.02
-"""To ask Triton about cancellation is a round trip, which only a chunk that has queued is worth."""
 
 
 @dataclass
@@ -55,11 +52,10 @@ class LiveFront(Front):
 
     def initialize(self, args: triton.Arguments) -> None:
         super().initialize(args)
-        batching = json.loads(args["model_config"])["sequence_batching"]
-        self._idle_s = int(batching["max_sequence_idle_microseconds"]) / 1e6
+        self._idle_s = self.service.config.sequence_batching.max_sequence_idle_microseconds / 1e6
         self._sessions: dict[int, Session] = {}
         self._lock, self._stopping = threading.Lock(), threading.Event()
-        self.metric("live_streams")
+        self.service.metric("live_streams")
         self._sweeper = threading.Thread(target=self._sweep)
         self._sweeper.start()
 
@@ -73,6 +69,8 @@ class LiveFront(Front):
     def take(self, exchange: Exchange) -> None:
         with self._lock:
             try:
+                if exchange.ticket.abandon:
+                    return self.finish(exchange, None)
                 pcm = _checked(exchange.inputs["PCM"])
                 start = exchange.sequence.start
                 session = self._start(exchange) if start else self._continue(exchange)
@@ -92,27 +90,28 @@ class LiveFront(Front):
             finally:
                 if exchange.sequence.end:
                     self._end(exchange.sequence.id)
+        return None
 
     def _start(self, exchange: Exchange) -> Session:
         sequence, runner = exchange.sequence.id, self.runner()
         if sequence in self._sessions and not self._sessions[sequence].failure:
             raise InvalidArgumentError(
-                f"sequence {sequence} is live; end it first, or start with another id"
+                "this sequence is live; end it first, or start with another id"
             )
         self._end(sequence)
         self.check_inputs(exchange, runner.manifest)
         opening = {name: x for name, x in exchange.inputs.items() if name != "PCM"}
         with ExitStack() as held:
-            draining.enter(held, runner.manifest.generation)
-            if not exchange.probe:
-                held.enter_context(self.admission.slot())
-                self.count_while(held, "live_streams")
+            generations.enter(held, runner.manifest.generation)
+            if exchange.counted:
+                held.enter_context(self.service.admission.slot())
+                self.service.count_while(held, "live_streams")
             delivery = Delivery(opening, exchange.outputs, runner.manifest.sample_rate, True)
             stream = runner.open_stream(opening)
             held.callback(stream.close)
             record = replace(exchange.record, input_bytes=0)
             session = Session(opening, stream, delivery, record, held.pop_all())
-        if not exchange.probe:
+        if exchange.counted:
             session.held.callback(lambda: record.write(session.outcome))
         self._sessions[sequence] = session
         return session
@@ -120,7 +119,7 @@ class LiveFront(Front):
     def _continue(self, exchange: Exchange) -> Session:
         if (session := self._sessions.get(exchange.sequence.id)) is None:
             raise InvalidArgumentError(
-                f"sequence {exchange.sequence.id} is not live: it was never started, its start was "
+                "this sequence is not live: it was never started, its start was "
                 f"refused, or it sent no audio for {self._idle_s:g} s"
             )
         for name in exchange.inputs.keys() - {"PCM"}:
@@ -130,13 +129,11 @@ class LiveFront(Front):
 
     def _convert(self, session: Session, exchange: Exchange, pcm: Samples) -> None:
         last, record = exchange.sequence.end, session.record
-        record.queued_s += (waited_s := exchange.record.elapsed_s)
+        record.queued_s += exchange.record.elapsed_s
         try:
             try:
                 if session.failure:
                     raise session.failure
-                if waited_s > ASK_AFTER_S and exchange.sender.is_cancelled():
-                    raise CancelledError("the stream was cancelled")
                 session.delivery.add(Chunk(session.stream.push(pcm, last), last))
                 record.input_bytes += pcm.nbytes
                 record.audio_s += len(pcm) / SAMPLE_RATE
@@ -152,19 +149,20 @@ class LiveFront(Front):
                 session.chunks_answered += 1
                 if last or session.failure:
                     session.held.close()  # The slot is then free by the time of the answer.
-            self.succeed(exchange, session.delivery.take(), logged=False)
+            exchange.reply.send(session.delivery.take(), last=True)
         except Exception as error:
-            self.fail(exchange, error, logged=False)
+            self.finish(exchange, error, logged=False)
         else:
-            if len(pcm) and not exchange.probe:
-                self._observe(exchange.record.elapsed_s, len(pcm) / SAMPLE_RATE)
+            self.finish(exchange, None, logged=False)
+            if len(pcm) and exchange.counted:
+                self._observe(exchange.record, len(pcm) / SAMPLE_RATE)
 
-    def _observe(self, waited_s: float, audio_s: float) -> None:
+    def _observe(self, chunk: Record, audio_s: float) -> None:
         self.progress[0] += 1
-        self.metric("chunk_seconds").observe(waited_s)
-        self.metric("audio_seconds_total").inc(audio_s)
+        self.service.metric("chunk_seconds").observe(waited_s := chunk.elapsed_s)
+        metrics.count_audio(chunk.model, chunk.key, audio_s)
         if waited_s > max(audio_s, HOP_SAMPLES / SAMPLE_RATE):
-            self.metric("late_chunks_total").inc(1)
+            self.service.metric("late_chunks_total").inc(1)
 
     def _end(self, sequence: int) -> None:
         """Release the session once the chunks that it has taken are answered."""

@@ -5,40 +5,41 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
-from affetto_server.common import draining
+from affetto_server.common import generations, metrics
 from affetto_server.common.budgets import ByteBudget
 from affetto_server.common.run_folder import run_folder
 from affetto_server.pipelines.shared.runner import Chunk, Request, Runner
 from affetto_server.runtime import triton
 from affetto_server.runtime.delivery import Delivery
-from affetto_server.runtime.front import Exchange, Front
-from affetto_server.runtime.pacing import Pacer, record_receipt
-from affetto_spec.arrays import Arrays
+from affetto_server.runtime.front import Exchange, Front, Service
 from affetto_spec.errors import CancelledError, InvalidArgumentError
-from affetto_spec.limits import MAX_RESPONSE_BYTES, MAX_UPLOADED_BYTES, WINDOW_BUCKETS
-from affetto_spec.wire import (
-    ALLOW_EMPTY_PARAMETER,
-    BYTES_READ_PARAMETER,
-    DEADLINE_PARAMETER,
-    STREAM_KEY_PARAMETER,
-)
+from affetto_spec.limits import MAX_RESPONSE_BYTES, WINDOW_BUCKETS
+from affetto_spec.wire import ALLOW_EMPTY_PARAMETER, DEADLINE_PARAMETER
 
 LONG_AUDIO_S = 8.0
 """Past this much audio, a request waits its turn for each chunk, so that short ones go first."""
 
 
+def _window_frames(service: Service) -> list[int]:
+    sizes = [int(size) for size in service.parameters.get("window_frames", "").split()]
+    if not all(0 < size <= WINDOW_BUCKETS[-1] for size in sizes):
+        raise InvalidArgumentError(f"window_frames must be 1 to {WINDOW_BUCKETS[-1]}")
+    return sizes
+
+
 class RequestFront(Front):
     def initialize(self, args: triton.Arguments) -> None:
         super().initialize(args)
-        self._windows = [int(size) for size in self.parameters.get("window_frames", "").split()]
-        if not all(0 < size <= WINDOW_BUCKETS[-1] for size in self._windows):
-            raise InvalidArgumentError(f"window_frames must be 1 to {WINDOW_BUCKETS[-1]}")
-        self._threads = ThreadPoolExecutor(self.capacity + 1)  # One is for a probe.
-        self._turns = ThreadPoolExecutor(int(self.parameters.get("max_long_calls", self.capacity)))
-        self._uploads = ByteBudget("uploads", MAX_UPLOADED_BYTES, run_folder())
+        self._windows = {service: _window_frames(service) for service in (self.service, self.twin)}
+        capacity = sum(service.capacity for service in self._windows)
+        self._threads = ThreadPoolExecutor(capacity + 1)  # One is for a probe.
+        self._turns = ThreadPoolExecutor(
+            int(self.service.parameters.get("max_long_calls", capacity))
+        )
         self._responses = ByteBudget("whole responses", MAX_RESPONSE_BYTES, run_folder())
-        for name in ("in_flight", "first_audio_seconds", "real_time_factor"):
-            self.metric(name)
+        for service in self._windows:
+            for name in ("in_flight", "first_audio_seconds", "real_time_factor"):
+                service.metric(name)
 
     def finalize(self) -> None:
         self._threads.shutdown()
@@ -47,21 +48,16 @@ class RequestFront(Front):
 
     def take(self, exchange: Exchange) -> None:
         """Only admit the request, since reading it would hold up those behind it."""
-        parameters, runner = exchange.parameters, self.runner()
-        if self.streaming and BYTES_READ_PARAMETER in parameters:
-            record_receipt(parameters.get(STREAM_KEY_PARAMETER), parameters[BYTES_READ_PARAMETER])
-            exchange.sender.send(flags=triton.FINAL)
-            return
+        service, runner = exchange.service, self.runner()
         self.check_inputs(exchange, runner.manifest)
-        asked_ms = parameters.get(DEADLINE_PARAMETER)
+        asked_ms = exchange.parameters.get(DEADLINE_PARAMETER)
         deadline_s = asked_ms / 1000 if isinstance(asked_ms, int) and asked_ms > 0 else None
         with ExitStack() as held:
-            draining.enter(held, runner.manifest.generation)
+            generations.enter(held, runner.manifest.generation)
             expect_work: Callable[[float], None] = _ignore
-            if not exchange.probe:
-                expect_work = held.enter_context(self.admission.slot(deadline_s))
-                held.enter_context(self._uploads.share())(exchange.record.input_bytes)
-                self.count_while(held, "in_flight")
+            if exchange.counted:
+                expect_work = held.enter_context(service.admission.slot(deadline_s))
+                service.count_while(held, "in_flight")
             self._threads.submit(self._answer, exchange, runner, expect_work, held.pop_all())
 
     def _answer(
@@ -73,42 +69,38 @@ class RequestFront(Front):
     ) -> None:
         exchange.record.queued_s = exchange.record.elapsed_s
         try:
-            with held:  # It closes before the last response, so that the slot is free by then.
-                outputs = self._serve(exchange, runner, expect_work)
-            self.succeed(exchange, outputs)
+            with held:  # It closes before the caller has the answer, so the slot is free by then.
+                self._serve(exchange, runner, expect_work)
         except Exception as error:
-            self.fail(exchange, error)
+            self.finish(exchange, error)
+        else:
+            self.finish(exchange, None)
 
     def _serve(
         self, exchange: Exchange, runner: Runner, expect_work: Callable[[float], None]
-    ) -> Arrays:
-        """Send all chunks of a stream but the last, and return the last response's outputs."""
-        sender, record, rate = exchange.sender, exchange.record, runner.manifest.sample_rate
-        delivery = Delivery(exchange.inputs, exchange.outputs, rate, self.streaming)
+    ) -> None:
+        reply, record, rate = exchange.reply, exchange.record, runner.manifest.sample_rate
+        streaming, windows = exchange.service.streaming, self._windows[exchange.service]
+        delivery = Delivery(exchange.inputs, exchange.outputs, rate, streaming)
         allow_empty = exchange.parameters.get(ALLOW_EMPTY_PARAMETER) is True
-        request = Request(exchange.inputs, expect_work, self._windows, delivery.timed, allow_empty)
-        pacer = Pacer(exchange.parameters.get(STREAM_KEY_PARAMETER), sender.is_cancelled)
+        request = Request(exchange.inputs, expect_work, windows, delivery.timed, allow_empty)
         chunks, held_back_s = runner.run(request), 0.0
-        with closing(chunks), closing(pacer), self._responses.share() as hold:
-            while True:
+        with closing(chunks), self._responses.share() as hold:
+            while not reply.is_cancelled():
                 asked_s = record.elapsed_s
-                chunk = self._next(chunks, exchange)
-                if sender.is_cancelled():
-                    raise CancelledError("the request was cancelled")
-                delivery.add(chunk)
+                delivery.add(chunk := self._next(chunks, exchange))
                 made_s, audio_s = record.elapsed_s, len(chunk.samples) / rate
                 record.output_bytes = delivery.total_bytes
-                if self.streaming:
-                    pacer.wait_to_send(delivery.waiting_bytes, audio_s)
-                    if not chunk.last:
-                        sender.send(triton.success(delivery.take()))
-                else:
+                if not streaming:
                     hold(delivery.total_bytes)
-                if not exchange.probe:
+                if streaming or chunk.last:
+                    reply.send(delivery.take(), chunk.last)
+                if exchange.counted:
                     self._observe(exchange, made_s - held_back_s, made_s - asked_s, chunk, audio_s)
-                held_back_s += record.elapsed_s - made_s
                 if chunk.last:
-                    return delivery.take()
+                    return
+                held_back_s += record.elapsed_s - made_s
+        raise CancelledError("the request was cancelled")
 
     def _next(self, chunks: Iterator[Chunk], exchange: Exchange) -> Chunk:
         """Long requests queue here, in order. At the stages, short ones would queue behind them."""
@@ -126,19 +118,19 @@ class RequestFront(Front):
         self, exchange: Exchange, at_s: float, took_s: float, chunk: Chunk, audio_s: float
     ) -> None:
         """`at_s` is when the chunk was made, less any time spent waiting for the reader."""
-        record = exchange.record
+        record, service = exchange.record, exchange.service
         self.progress[0] += 1
+        metrics.count_audio(service.name, record.key, audio_s)
         if record.first_audio_s is not None:
-            self.metric("chunk_seconds").observe(took_s)
+            service.metric("chunk_seconds").observe(took_s)
             if at_s - record.first_audio_s > record.audio_s:
-                self.metric("late_chunks_total").inc(1)
-        elif self.streaming or chunk.last:
+                service.metric("late_chunks_total").inc(1)
+        elif service.streaming or chunk.last:
             record.first_audio_s = at_s
-            self.metric("first_audio_seconds").observe(at_s)
+            service.metric("first_audio_seconds").observe(at_s)
         record.audio_s += audio_s
         if chunk.last:
-            self.metric("audio_seconds_total").inc(record.audio_s)
-            self.metric("real_time_factor").observe(at_s / max(record.audio_s, 1e-3))
+            service.metric("real_time_factor").observe(at_s / max(record.audio_s, 1e-3))
 
 
 def _ignore(work: float) -> None:

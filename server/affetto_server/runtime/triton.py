@@ -11,7 +11,7 @@ from typing import Any
 import triton_python_backend_utils as pb_utils
 
 from affetto_spec.arrays import Arrays
-from affetto_spec.errors import AffettoError
+from affetto_spec.errors import triton_error
 from affetto_spec.stages import SequenceFlags
 
 Request = Any
@@ -70,6 +70,6 @@ def call(
         preferred_memory=pb_utils.PreferredMemory(pb_utils.TRITONSERVER_MEMORY_CPU, 0),
     ).exec()
     if response.has_error():
-        raise AffettoError(f"{model} failed: {response.error().message()}")
+        raise triton_error("INTERNAL", f"{model} failed: {response.error().message()}")
     # Copies, because the tensors are views of shared memory that the response owns.
     return {tensor.name(): tensor.as_numpy().copy() for tensor in response.output_tensors()}

@@ -1,4 +1,4 @@
-"""Giving back the memory that finished requests leave in a front model's process."""
+"""Giving back the memory that finished requests leave in a process."""
 
 import ctypes
 import gc

@@ -1,0 +1,1 @@
+"""The front door: all that callers reach. It checks keys and sizes, and alone calls Triton."""

@@ -1,0 +1,1 @@
+"""The processes of the door, and their HTTP ports beside the gateway."""
