@@ -1,4 +1,4 @@
-# The first replica builds the engines, and the others reuse them. They fit one kind of GPU.
+# The first replica on each kind of GPU builds the engines, and the others reuse them.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata: {name: affetto-engines, namespace: affetto}

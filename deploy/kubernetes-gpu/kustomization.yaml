@@ -7,6 +7,7 @@ patches:
   - path: server.yaml
   - target: {kind: ScaledObject}
     # The limits are 8 times those of the CPU replicas: twice the cores, with the graphs on a GPU.
+    # Keep maxReplicaCount within the cards that you can get: a replica with none stalls a rollout.
     patch: |
       - {op: replace, path: /spec/minReplicaCount, value: 1}
       - {op: replace, path: /spec/triggers/0/metadata/threshold, value: "64"}

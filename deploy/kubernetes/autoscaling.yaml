@@ -1,5 +1,6 @@
 # Needs KEDA, and a Prometheus that scrapes the pods and labels them with their namespace.
 # Put its address below. Each threshold is what one replica should carry.
+# With no metrics, the fleet must keep its size: by default, KEDA would take that for no load.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata: {name: affetto}
@@ -14,9 +15,14 @@ spec:
         serverAddress: http://prometheus.monitoring:9090
         query: sum(avg_over_time(affetto_in_flight{namespace="affetto"}[1m]))
         threshold: "8"
+        ignoreNullValues: "false"
     - type: prometheus
       metricType: AverageValue
       metadata:
         serverAddress: http://prometheus.monitoring:9090
-        query: sum(affetto_live_streams{namespace="affetto"})
+        # A fleet that serves no live model has no such metric, and no live streams.
+        query: >-
+          sum(affetto_live_streams{namespace="affetto"})
+          or 0 * sum(affetto_in_flight{namespace="affetto"})
         threshold: "20"
+        ignoreNullValues: "false"

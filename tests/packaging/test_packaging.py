@@ -2,18 +2,19 @@
 
 import os
 import re
+import secrets
 import shutil
 import subprocess
-import sys
 from collections import Counter
-from importlib.metadata import distribution, distributions
 from pathlib import Path
 
+import numpy as np
 import pytest
 import requests
+import riva.client
 import torch
 from helpers import SENTENCE, assert_same, serving
-from packaging.requirements import Requirement
+from image import build_image
 
 from affetto_client import Audio, Client
 from affetto_models.checkpoint import save_checkpoint
@@ -24,63 +25,47 @@ from affetto_spec.pipelines import PIPELINES, SPEAKING
 ROOT, TOY = Path(__file__).parents[2], Path(__file__).parent / "toy"
 
 
-OFFLINE = """
-import os, sys
-
-def refuse(event, arguments):
-    if event == "socket.getaddrinfo" and arguments[0] not in (None, "127.0.0.1", "localhost"):
-        raise OSError("the network is off")
-
-if "OFFLINE" in os.environ:
-    sys.addaudithook(refuse)
-"""
-
-
-def needed_by(requirements, extras, found):
-    """The installed distributions that these requirements bring."""
-    for wanted in map(Requirement, requirements or ()):
-        marker, key = wanted.marker, (wanted.name, *wanted.extras)
-        if key not in found and (not marker or any(marker.evaluate({"extra": e}) for e in extras)):
-            found[key] = distribution(wanted.name)
-            needed_by(found[key].requires, ("", *wanted.extras), found)
-    return found.values()
+@pytest.fixture(scope="module")
+def image(server, tmp_path_factory):
+    return build_image(ROOT / "deploy/docker/cpu.Dockerfile", tmp_path_factory.mktemp("image"))
 
 
 @pytest.fixture(scope="module")
-def venv(server, tmp_path_factory):
-    """A new environment with the wheel, and links to what its `[server]` extra brings."""
-    venv = tmp_path_factory.mktemp("venv")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-    pip = [sys.executable, "-m", "pip", "--quiet", "--python", venv / "bin/python"]
-    subprocess.run([*pip, "install", "--no-deps", ROOT], check=True)
-    (site,) = venv.glob("lib/*/site-packages")
-    (wheel,) = distributions(path=[str(site)])
-    for package in needed_by(wheel.requires, ("server",), {}):
-        for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
-            if not (site / top).exists():
-                (site / top).symlink_to(package.locate_file(top))
-    (site / "sitecustomize.py").write_text(OFFLINE)
-    return venv / "bin/affetto", site
+def venv(image):
+    """A new environment with the wheel and its `[server]` extra."""
+    return image.site.parents[2] / "bin/affetto", image.site
 
 
-def test_every_model_serves_with_torch_absent_and_the_network_off(venv, recording, tmp_path):
-    command, site = venv
-    assert not [name for name in ("torch", "transformers", "pip") if (site / name).exists()]
-    cache = {"AFFETTO_CACHE": str(tmp_path / "cache")}
-    offline = cache | {"OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
-    prepare = [command, "cache", "prepare"]
-    early = [*prepare, "--models=dualvc"]
-    refused = subprocess.run(early, env=os.environ | offline, capture_output=True, text=True)
+def test_the_cpu_image_serves_with_torch_absent_and_the_network_off(image, recording):
+    assert not [name for name in ("torch", "transformers") if (image.site / name).exists()]
+    offline = image.environment | {"OFFLINE": "1"}
+    prepare = ["affetto", "cache", "prepare", "--models=dualvc"]
+    refused = subprocess.run(prepare, env=os.environ | offline, capture_output=True, text=True)
     assert "cannot download silero-vad" in refused.stderr
-    subprocess.run(prepare, env=os.environ | cache, check=True)
-    with serving(command=[command], **offline) as served, Client(served.url) as client:
+
+    program, verb, *options = image.command
+    assert verb == "serve"
+    token = secrets.token_hex(16)
+    with (
+        serving(
+            *options, "--host=127.0.0.1", command=[program], AFFETTO_TOKEN=token, **offline
+        ) as served,
+        Client(served.url, token=token) as client,
+    ):
         made = [client.synthesize(SENTENCE, model=name) for name in SPEAKING]
         made.append(client.synthesize(SENTENCE, model="diemo_tts", reference=recording))
         made += [
-            client.convert(recording, model="dualvc"),
+            client.convert(recording),
             client.convert(recording, model="diff_emotion_vc", emotion="sad"),
         ]
+        key = {"authorization": f"Bearer {token}"}
+        asked = {"model": "tts-1", "voice": "alloy", "input": SENTENCE}
+        mp3 = requests.post(f"{served.gateway}/v1/audio/speech", json=asked, headers=key).content
+        made.append(Audio.decode(mp3, 24000, "it", 9))
+        auth = riva.client.Auth(uri=f"127.0.0.1:{served.riva_port}", metadata_args=key.items())
+        pcm = riva.client.SpeechSynthesisService(auth).synthesize(SENTENCE).audio
     assert min(audio.samples.std() for audio in made) > 0.005
+    assert np.frombuffer(pcm, np.int16).std() > 0.005 * 2**15
 
 
 def test_what_needs_torch_names_the_extra(venv, recording, tmp_path):

@@ -142,7 +142,11 @@ def test_the_kubernetes_manifests_build_and_refer_to_each_other(folder):
         (container,) = pods[service["selector"]["app"]]["spec"]["containers"]
         assert service["ports"][0]["port"] in [port["containerPort"] for port in container["ports"]]
     (server,) = pods["affetto"]["spec"]["containers"]
+    (scaler,) = (d["spec"] for d in built if d["kind"] == "ScaledObject")
+    assert {trigger["metadata"]["ignoreNullValues"] for trigger in scaler["triggers"]} == {"false"}
     if folder.endswith("gpu"):
+        (rollout,) = (d["spec"]["strategy"] for d in built if "strategy" in d.get("spec", ()))
+        assert rollout["rollingUpdate"] == {"maxSurge": 0, "maxUnavailable": 1}
         assert server["resources"]["limits"]["nvidia.com/gpu"] == 1
         probe, volumes = server["startupProbe"], pods["affetto"]["spec"]["volumes"]
         assert probe["httpGet"]["path"] == "/ready"
