@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 
-from affetto_export.exportable import example_inputs
+from affetto_export.examples import example_feed
 from affetto_spec.arrays import Arrays
 from affetto_spec.errors import AffettoError
 from affetto_spec.stages import Stage
 
 TOLERANCES = {"fp32": 2e-3, "mixed": 3e-2}
-"""This is the error's RMS over the output's."""
+"""The most `drift` in each precision."""
 QUIETEST = 1e-3
 
 
@@ -41,19 +43,21 @@ def on_gpu(plan: bytes) -> Runner:
 
 def profile_feeds(stage: Stage) -> Iterator[tuple[str, Arrays]]:
     for size, point in zip(("smallest", "usual", "largest"), stage.profile, strict=True):
-        pairs = zip(stage.graph_inputs, example_inputs(stage, *point), strict=True)
-        yield f"its {size} shape", {port.name: x.numpy() for port, x in pairs}
+        yield f"its {size} shape", example_feed(stage, *point)
+
+
+def drift(ours: NDArray[Any], exact: NDArray[Any]) -> float:
+    """Return the error's RMS over the output's."""
+    error, level = (np.sqrt(np.square(x).mean()) for x in (ours - exact, exact))
+    return float(error / max(level, QUIETEST))
 
 
 def compare(what: str, ours: Arrays, exact: Arrays, precision: str) -> None:
     for name, wanted in exact.items():
         if not np.isfinite(ours[name]).all():
             raise DriftError(f"{what} gives NaN or infinity in {name}")
-        error = np.sqrt(np.square(ours[name] - wanted).mean())
-        if (drift := error / max(np.sqrt(np.square(wanted).mean()), QUIETEST)) > TOLERANCES[
-            precision
-        ]:
-            raise DriftError(f"{what} drifts by {drift:.2g} of {name}")
+        if (error := drift(ours[name], wanted)) > TOLERANCES[precision]:
+            raise DriftError(f"{what} drifts by {error:.2g} of {name}")
 
 
 def check(stage: Stage, graph: Path, candidate: Runner, precision: str) -> None:

@@ -5,20 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from affetto_export.examples import example_feed
 from affetto_spec.manifest import Manifest
 from affetto_spec.stages import Stage
-
-EXAMPLE_SYMBOLS = 40
-EXAMPLE_RANGES = {
-    "F0": (180.0, 30.0),
-    "MEL": (-6.0, 1.0),
-    "PCM": (0.0, 0.05),
-    "CONTOUR": (0.0, 0.1),
-    "ANGLES": (0.8, 0.1),
-    "PITCH": (1.0, 0.05),
-    "TIMBRE": (0.0, 0.05),
-    "PARTIAL": (0.01, 0.003),
-}
 
 
 @dataclass(frozen=True)
@@ -36,20 +25,4 @@ class Exportable:
 
 
 def example_inputs(stage: Stage, batch: int, length: int, free: int = 3) -> tuple[Tensor, ...]:
-    """Return random inputs, in which every row of a mask ends at a different place."""
-    generator = torch.Generator().manual_seed(length)
-    inputs = []
-    for port in stage.graph_inputs:
-        shape = port.shape(batch, length, free)
-        if port.name.endswith("MASK"):
-            ends = shape[1] - torch.arange(batch)[:, None] * (shape[1] // (batch + 1))
-            inputs.append((torch.arange(shape[1]) < ends).float())
-        elif port not in stage.inputs:
-            inputs.append(torch.rand(shape, generator=generator) / 10)
-        elif port.dtype == "int32":
-            choices = EXAMPLE_SYMBOLS if port.name in ("IDS", "EMOTION_COUNT") else 1
-            inputs.append(torch.randint(choices, shape, generator=generator).int())
-        else:
-            mean, std = EXAMPLE_RANGES.get(port.name.rpartition("_")[2], (0.0, 1.0))
-            inputs.append(torch.normal(mean, std, shape, generator=generator))
-    return tuple(inputs)
+    return tuple(map(torch.from_numpy, example_feed(stage, batch, length, free).values()))

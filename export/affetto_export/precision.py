@@ -13,7 +13,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from affetto_export.surgery import graphs_in
-from affetto_kernels.reference import OPERATOR
+from affetto_kernels.names import OPERATOR
 
 MARK = "fp16_safe/"
 """Starts the name of each node that may run in fp16, so that an exported file says so itself."""

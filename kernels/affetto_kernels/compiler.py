@@ -1,5 +1,6 @@
 """Compiling the kernel, alone or inside its TensorRT plugin, with nvcc."""
 
+import hashlib
 import shutil
 import subprocess
 import sys
@@ -10,25 +11,39 @@ from affetto_spec.errors import AffettoError
 
 SOURCES = Path(__file__).parent / "csrc"
 KERNEL, PLUGIN = SOURCES / "gated_attention.cu", SOURCES / "plugin.cpp"
-ARCHITECTURES = (80, 86, 89, 90)
+OLDEST_ARCHITECTURE = 80
+"""Ampere's. Older cards lack the kernel's tensor-core and copy instructions."""
+OPTIONS = "-std=c++17", "-O3", "--use_fast_math", "-lineinfo", "--shared", "-Xcompiler=-fPIC"
 
 
-def compile_library(library: Path, extra: Sequence[str | Path] = ()) -> str:
-    """Returns the assembler's report of registers and spills. Later GPUs compile the PTX."""
-    if not (nvcc := shutil.which("nvcc")):
-        raise AffettoError("building the CUDA kernel needs nvcc on the PATH")
-    targets = [f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in ARCHITECTURES]
-    targets.append(f"-gencode=arch=compute_{ARCHITECTURES[-1]},code=compute_{ARCHITECTURES[-1]}")
-    options = (
-        "-std=c++17",
-        "-O3",
-        "--use_fast_math",
-        "-lineinfo",
-        "--shared",
-        "-Xcompiler=-fPIC",
-        "-Xptxas=-v",
-    )
-    command = [nvcc, *options, *targets, f"-I{SOURCES}", KERNEL, *extra, "-o", library]
+def source_digest() -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(SOURCES.iterdir())))).hexdigest()
+
+
+def obstacle(architecture: int) -> str | None:
+    """Say why the kernel cannot be compiled here for a GPU, such as 90 for an H100."""
+    if architecture < OLDEST_ARCHITECTURE:
+        return (
+            f"the GPU is sm_{architecture}, and the kernel needs sm_{OLDEST_ARCHITECTURE} or later"
+        )
+    if not shutil.which("nvcc"):
+        return "nvcc is not on the PATH"
+    if f"sm_{architecture}" not in subprocess.getoutput("nvcc --list-gpu-code").split():
+        return f"this nvcc is too old for the GPU, which is sm_{architecture}"
+    return None
+
+
+def compile_library(
+    library: Path, architecture: int, arguments: Sequence[str | Path] = (KERNEL,)
+) -> str:
+    """Return the assembler's report of registers and spills.
+
+    The library holds machine code and no PTX, which a driver older than nvcc would refuse.
+    """
+    if reason := obstacle(architecture):
+        raise AffettoError(f"cannot build the CUDA kernel: {reason}")
+    target = f"-gencode=arch=compute_{architecture},code=sm_{architecture}"
+    command = ["nvcc", *OPTIONS, "-Xptxas=-v", target, f"-I{SOURCES}", *arguments, "-o", library]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         errors = [line for line in done.stderr.splitlines() if "error" in line]
@@ -36,11 +51,13 @@ def compile_library(library: Path, extra: Sequence[str | Path] = ()) -> str:
     return done.stderr
 
 
-def compile_plugin(library: Path, tensorrt_headers: Path, tensorrt_library: Path) -> None:
+def compile_plugin(
+    library: Path, architecture: int, tensorrt_headers: Path, tensorrt_library: Path
+) -> None:
     """Linked to TensorRT, since Triton shows a plugin none of the symbols that it has loaded."""
     folder = tensorrt_library.parent
     linking = f"-L{folder}", f"-l:{tensorrt_library.name}", f"-Xlinker=-rpath={folder}"
-    compile_library(library, [PLUGIN, "-isystem", tensorrt_headers, *linking])
+    compile_library(library, architecture, [KERNEL, PLUGIN, "-isystem", tensorrt_headers, *linking])
     open_as_triton_does(library)
 
 

@@ -21,10 +21,15 @@ class Problem(ctypes.Structure):
     _fields_ = (("pointers", ctypes.c_void_p * 8), ("sizes_and_type", ctypes.c_int32 * 5))
 
 
+def current_architecture() -> int:
+    major, minor = torch.cuda.get_device_capability()
+    return 10 * major + minor
+
+
 @cache
-def library() -> ctypes.CDLL:
+def library(architecture: int) -> ctypes.CDLL:
     with tempfile.TemporaryDirectory() as folder:
-        compile_library(path := Path(folder, "libaffetto_kernel.so"))
+        compile_library(path := Path(folder, "libaffetto_kernel.so"), architecture)
         return ctypes.CDLL(str(path))
 
 
@@ -61,7 +66,8 @@ def gated_cross_attention(
     with torch.cuda.device(query.device):
         stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
         problem = describe(*inputs, lengths, out)
-        if status := library().affetto_gated_attention(ctypes.byref(problem), stream):
+        launch = library(current_architecture()).affetto_gated_attention
+        if status := launch(ctypes.byref(problem), stream):
             raise RuntimeError(f"the kernel's launch failed with CUDA error {status}")
     return out
 

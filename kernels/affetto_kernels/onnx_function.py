@@ -2,7 +2,8 @@
 
 import onnx
 
-from affetto_kernels.reference import DOMAIN, HEAD_WIDTH, OPERATOR
+from affetto_kernels.names import DOMAIN, OPERATOR
+from affetto_kernels.reference import HEAD_WIDTH
 
 # The scores go through the softmax in fp32, whatever the inputs' type.
 _TEXT = f"""

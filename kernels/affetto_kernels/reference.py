@@ -5,7 +5,6 @@ from torch import Tensor
 from torch.nn.functional import linear
 
 HEAD_WIDTH = 64
-DOMAIN, OPERATOR = "affetto", "GatedCrossAttention"
 
 
 def gated_cross_attention(

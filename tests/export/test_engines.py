@@ -10,10 +10,10 @@ from helpers import affetto, really_rounded
 from affetto_client import Client
 from affetto_export import engine_check
 from affetto_export.configs import CONFIG, TENSORRT_CONFIG, capture_cuda_graphs, read_config
-from affetto_export.exportable import example_inputs
+from affetto_export.examples import example_feed
 from affetto_export.precision import MARK, mixed
 from affetto_export.repository import stages_in
-from affetto_kernels.reference import OPERATOR
+from affetto_kernels.names import OPERATOR
 from affetto_server.launch.launcher import running_server
 from affetto_spec.stages import LARGEST_SHAPES
 
@@ -118,8 +118,7 @@ def test_mixed_graphs_stay_finite_and_close(repository):
         if not halved:
             continue
         exact, ours = map(engine_check.in_onnx_runtime, (path, really_rounded(graph)))
-        inputs = example_inputs(stage, 1, stage.lengths[-1])
-        longest = {port.name: x.numpy() for port, x in zip(stage.graph_inputs, inputs, strict=True)}
+        longest = example_feed(stage, 1, stage.lengths[-1])
         first = stage.inputs[0].name
         loud, silent = LOUD_AND_SILENT.get(first, (lambda x: x * 4, np.zeros_like))
         for case, change in (("longest", np.copy), ("loud", loud), ("silent", silent)):

@@ -141,7 +141,7 @@ def test_an_engine_that_drifts_in_mixed_precision_is_built_again_in_fp32(upsampl
 
 def test_another_gpu_or_version_does_not_get_these_timings():
     kinds = ("11.1", "NVIDIA H100"), ("11.2", "NVIDIA H100"), ("11.1", "NVIDIA L4")
-    assert len({Platform("tensorrt", *kind).timings_file for kind in kinds}) == 3
+    assert len({Platform("tensorrt", *kind, 90).timings_file for kind in kinds}) == 3
 
 
 def test_mixed_precision_really_rounds_in_onnx_runtime(upsampler):

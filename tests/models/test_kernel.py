@@ -15,7 +15,6 @@ from onnx import parser
 
 from affetto_benchmarks.gpu.kernel import TOLERANCES, problem
 from affetto_kernels import compiler, fused, onnx_function, reference
-from affetto_spec.errors import AffettoError
 
 SHIM = Path(__file__).parent / "cpu_cuda"
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not on the PATH")
@@ -33,29 +32,16 @@ SHAPES = [
 
 
 @needs_nvcc
-def test_it_compiles_for_every_gpu_with_no_spills(tmp_path):
-    report = compiler.compile_library(tmp_path / "kernel.so")
+@pytest.mark.parametrize("architecture", [80, 89, 90, 120])
+def test_it_compiles_to_machine_code_with_no_spills(tmp_path, architecture):
+    report = compiler.compile_library(tmp_path / "kernel.so", architecture)
     targets = re.findall(r"Compiling entry function .* for 'sm_(\d+)'", report)
-    assert {int(sm): targets.count(sm) for sm in targets} == {80: 11, 86: 11, 89: 11, 90: 11}
+    assert set(targets) == {str(architecture)}
     stacks = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes", report)
-    assert stacks == [("0", "0", "0")] * 44
+    assert stacks == [("0", "0", "0")] * len(targets)
     launch = ctypes.CDLL(str(tmp_path / "kernel.so")).affetto_gated_attention
     assert launch(ctypes.byref(fused.Problem(sizes_and_type=(0, 1, 1, 64, 1))), None) == 0
     assert launch(ctypes.byref(fused.Problem(sizes_and_type=(1, 1, 1, 65, 1))), None) == 1
-
-
-@needs_gxx
-def test_a_library_that_counts_on_its_hosts_symbols_is_refused(tmp_path):
-    def build(name, code, *linking):
-        command = ["g++", "-shared", "-fPIC", "-xc++", "-", "-o", tmp_path / name, *linking]
-        subprocess.run(command, input=code, text=True, check=True)
-        return tmp_path / name
-
-    host = build("host.so", 'extern "C" int getPluginRegistry() { return 1; }')
-    code = 'extern "C" int getPluginRegistry(); int registered = getPluginRegistry();'
-    compiler.open_as_triton_does(build("linked.so", code, "-xnone", host))
-    with pytest.raises(AffettoError, match="undefined symbol: getPluginRegistry"):
-        compiler.open_as_triton_does(build("unlinked.so", code))
 
 
 @needs_nvcc
@@ -64,7 +50,7 @@ def test_a_library_that_counts_on_its_hosts_symbols_is_refused(tmp_path):
 )
 def test_the_plugin_opens_as_triton_opens_it(tmp_path):
     headers, library = (Path(os.environ[f"TENSORRT_{name}"]) for name in ("INCLUDE", "LIBRARY"))
-    compiler.compile_plugin(plugin := tmp_path / "plugin.so", headers, library)
+    compiler.compile_plugin(plugin := tmp_path / "plugin.so", 90, headers, library)
     assert library.name in subprocess.check_output(["ldd", plugin], text=True)
 
 
