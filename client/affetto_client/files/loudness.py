@@ -88,13 +88,22 @@ def level(
 
 def measure(pieces: Iterable[Samples], rate: int) -> Level:
     """Return the integrated loudness, and the true peak in dBTP."""
-    # The meter takes a tenth of a second at a time, and would leave the last samples out.
-    padding = f"apad=whole_dur={SHORTEST_S}", "asetnsamples=" + str(round(rate / 10))
-    read: dict[str, str] = {}
-    for frame in _filtered(pieces, rate, *padding, "ebur128=metadata=1:peak=true"):
-        read |= frame.metadata
-    peak = float(read.get("lavfi.r128.true_peaks_ch0", 0))
-    return Level(float(read.get("lavfi.r128.I", SILENCE_LUFS)), 20 * math.log10(peak + 1e-9))
+    step, length = round(rate / 10), 0
+
+    def counted() -> Iterator[Samples]:
+        nonlocal length
+        for piece in pieces:
+            length += len(piece)
+            yield piece
+
+    # The meter reports after each whole step. Padding lets it see the last peaks, and a short word.
+    filters = f"apad=whole_dur={SHORTEST_S}", f"asetnsamples={step}", "ebur128=metadata=1:peak=true"
+    lufs, peak = SILENCE_LUFS, 0.0
+    for steps, frame in enumerate(_filtered(counted(), rate, *filters), 1):
+        peak = float(frame.metadata.get("lavfi.r128.true_peaks_ch0", peak))
+        if steps * step <= length or steps <= 10 * SHORTEST_S:
+            lufs = float(frame.metadata.get("lavfi.r128.I", lufs))
+    return Level(lufs, 20 * math.log10(peak + 1e-9))
 
 
 def _limited(
