@@ -45,6 +45,13 @@ def _origin(text: str) -> str:
     return origin
 
 
+def _alias(text: str) -> tuple[str, str]:
+    name, _, voice = map(str.strip, text.partition("="))
+    if not (name and voice):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like alloy=anna")
+    return name.lower(), voice
+
+
 def _http_url(text: str) -> str:
     if not re.fullmatch(r"https?://\S+", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not like http://collector:4318/v1/traces")
@@ -203,6 +210,17 @@ def parser() -> argparse.ArgumentParser:
         "--doors", type=_count, metavar="N", help="processes on the ports (default: by the cores)"
     )
     sub.add_argument("--riva-port", type=int, default=0, help="Riva's API; closed by default")
+    sub.add_argument(
+        "--wyoming-port", type=int, default=0, help="for Home Assistant; closed by default"
+    )
+    sub.add_argument(
+        "--voice-alias",
+        type=_alias,
+        action="append",
+        default=[],
+        metavar="NAME=VOICE",
+        help="let a name such as alloy stand for a voice, or voice.emotion; may be repeated",
+    )
     sub.add_argument(
         "--allow-origin",
         type=_origin,

@@ -5,12 +5,17 @@ import math
 import signal
 import tempfile
 from argparse import Namespace
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from affetto_cli.targets import TOKEN_VARIABLE, fill_repository, token_of
+from affetto_spec.capabilities import split_voice
+from affetto_spec.emotions import emotion_named
 from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.manifest import Manifest
+from affetto_spec.pipelines import SPEAKING
 
 if TYPE_CHECKING:
     from affetto_server.launch.site import Entrance, Site
@@ -20,6 +25,7 @@ ANNOUNCED = {
     "grpc": "gRPC on {address}",
     "gateway": "the page and the OpenAI API on {scheme}://{address}",
     "riva": "Riva's API on {address}",
+    "wyoming": "Wyoming on {address}",
 }
 
 
@@ -31,8 +37,15 @@ def _entrance(arguments: Namespace, cores: int) -> "Entrance":
 
     keys = read_keys(arguments.keys, token_of(arguments))
     hosts = tuple(name.lower() for name in (arguments.host, *arguments.allow_host))
-    exposure = Exposure(arguments.tls_cert, arguments.tls_key, tuple(arguments.allow_origin), hosts)
-    if keys is None and not (arguments.allow_anonymous or is_loopback(arguments.host)):
+    origins, aliases = tuple(arguments.allow_origin), dict(arguments.voice_alias)
+    exposure = Exposure(arguments.tls_cert, arguments.tls_key, origins, hosts, aliases)
+    guarded = not (arguments.allow_anonymous or is_loopback(arguments.host))
+    if guarded and arguments.wyoming_port:
+        raise InvalidArgumentError(
+            f"Wyoming has no keys, so anyone who can reach {arguments.host} could use "
+            "--wyoming-port; give --allow-anonymous"
+        )
+    if guarded and keys is None:
         raise InvalidArgumentError(
             f"anyone who can reach {arguments.host} could use this server; "
             f"set {TOKEN_VARIABLE}, or give --keys or --allow-anonymous"
@@ -55,6 +68,17 @@ def _check_options(arguments: Namespace) -> None:
         raise InvalidArgumentError("--target tensorrt needs a --repository with engines")
     if arguments.cuda_graphs and not gpu:
         raise InvalidArgumentError("--cuda-graphs is for --target tensorrt")
+
+
+def _check_aliases(aliases: Iterable[tuple[str, str]], repository: Path) -> None:
+    folders = filter(Path.is_dir, (repository / name for name in SPEAKING))
+    manifests = [Manifest.read(folder) for folder in folders]
+    for name, target in aliases:
+        voice, emotion = split_voice(target)
+        if not (having := [manifest for manifest in manifests if voice in manifest.voices]):
+            raise InvalidArgumentError(f"--voice-alias {name}: the voice {voice!r} is unknown")
+        if emotion and not any(emotion_named(emotion, manifest.emotions) for manifest in having):
+            raise InvalidArgumentError(f"--voice-alias {name}: {voice} cannot be {emotion!r}")
 
 
 def _announce(site: "Site") -> None:
@@ -83,6 +107,7 @@ def serve(arguments: Namespace) -> None:
     def fill(folder: Path) -> int:
         weights = arguments.models, arguments.checkpoint, arguments.repository
         fill_repository(folder, *weights, arguments.lexicon, arguments.voice_folder)
+        _check_aliases(arguments.voice_alias, folder)
         return sizing.apply(folder)
 
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)

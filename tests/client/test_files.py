@@ -6,6 +6,7 @@ import io
 import os
 import random
 import re
+import shutil
 import subprocess
 import zipfile
 
@@ -186,6 +187,8 @@ def test_a_batch_remakes_the_rows_of_a_voice_that_was_replaced(run, tmp_path):
 
 def metered(path, *told):
     """The integrated loudness and the true peak, by the `ffmpeg` program."""
+    if not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is not on the PATH")
     command = ["ffmpeg", "-nostats", *told, "-i", path, "-af", "ebur128=peak=true", "-f", "null"]
     summary = subprocess.run([*command, "-"], capture_output=True, text=True, check=True).stderr
     return [float(re.findall(rf"{name}: +(\S+)", summary)[-1]) for name in (" I", "Peak")]

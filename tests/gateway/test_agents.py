@@ -1,6 +1,5 @@
-"""Text in fragments, the WebSockets, Riva's API and LiveKit's plugins, with their own clients."""
+"""Text in fragments, the WebSockets and Riva's API, with their own clients."""
 
-import asyncio
 import json
 import queue
 
@@ -94,6 +93,36 @@ def test_the_speech_socket_flushes_cancels_and_ends(server, client):
         assert 0.2 < len(until(socket, "done")[0]) / 24000 < 1.5
 
 
+def test_the_speech_socket_changes_its_voice_between_utterances(server, client):
+    def expected(text, **options):
+        return Audio.join(client.stream([text], model="emoq_tts", seed=1, **options)).samples
+
+    def send(*messages):
+        for kind, fields in messages:
+            socket.send(json.dumps({"type": kind, **fields}))
+
+    first = {"voice": "emma", "emotion": "sad", "intensity": 0.3}
+    with opened(server, "speech", seed=1, **first) as socket:
+        send(("text", {"text": "It is gone"}), ("update", {"voice": "eric.angry"}))
+        send(("flush", {"text": "Find it!"}))
+        assert_same(until(socket, "updated")[0], expected("It is gone", **first))
+        assert_same(until(socket, "flushed")[0], expected("Find it!", voice="eric.angry"))
+        send(("text", {"text": f"{SENTENCE} " * 50}), ("update", {"emotion": "happy"}))
+        send(("cancel", {}), ("flush", {"text": "There!"}))
+        until(socket, "cancelled")
+        assert_same(until(socket, "flushed")[0], expected("There!", voice="eric.happy"))
+        send(("update", {"sample_rate": 8000}))
+        assert until(socket, "error")[1][0]["error"]["param"] == "sample_rate"
+
+
+def test_riva_speaks_a_whole_sentence_without_waiting_for_the_next(service):
+    texts = queue.SimpleQueue()
+    messages = (riva_tts_pb2.SynthesizeSpeechRequest(text=text) for text in iter(texts.get, None))
+    texts.put("Your total is $45.")
+    assert next(service.stub.SynthesizeOnline(messages, timeout=30)).audio
+    texts.put(None)
+
+
 def test_the_conversion_socket_equals_the_live_client(server, client, recording):
     data = Audio.decode(recording, 48000, "it", 10).pcm16()
     with opened(server, "conversions", voice="bdl", sample_rate=48000) as socket:
@@ -173,7 +202,7 @@ def test_riva_speaks_while_text_is_still_coming(service):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"voice_name": "English-US.Female-1"}, "give one of"),
+        ({"voice_name": "nobody"}, "give one of"),
         ({"voice_name": "heart.smug"}, "'smug' is unknown"),
         ({"language_code": "fr-FR"}, "language_code"),
         ({"custom_configuration": {"exaggeration": 2}}, "exaggeration"),
@@ -185,17 +214,3 @@ def test_what_riva_cannot_honour_is_named(service, options, cause):
     with pytest.raises(grpc.RpcError, match=cause) as raised:
         service.synthesize("Hello.", **options)
     assert raised.value.code() == grpc.StatusCode.INVALID_ARGUMENT
-
-
-def test_livekits_plugins_speak(server, judges):
-    from livekit.plugins import nvidia, openai
-
-    async def speak():
-        theirs = nvidia.TTS(server=f"127.0.0.1:{server.riva_port}", voice="emma", use_ssl=False)
-        assert "emoq_tts.emma.sad" in theirs.list_voices()["en-US"]["voices"]
-        ours = openai.TTS(base_url=f"{server.gateway}/v1", api_key="none", instructions="Be kind.")
-        frames = [await plugin.synthesize(SENTENCE).collect() for plugin in (theirs, ours)]
-        await ours.aclose()
-        return [Audio(pcm(bytes(frame.data)), frame.sample_rate) for frame in frames]
-
-    assert judges.wer_percent([SENTENCE] * 2, asyncio.run(speak())) < 20

@@ -4,8 +4,9 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import SENTENCE, wait_for
+from helpers import SENTENCE, wait_for, wav_bytes
 from playwright.sync_api import expect, sync_playwright
 
 from affetto_client import Audio
@@ -131,6 +132,22 @@ def test_text_with_no_words_is_refused(page):
     page.click("#speak [name=go]")
     expect(status(page, "speak")).to_have_text("The text has no words to say.")
     expect(page.locator("#speak a")).to_be_hidden()
+    page.fill("textarea", "\N{THUMBS UP SIGN}")
+    page.click("#speak [name=go]")
+    assert seconds(page, "speak") > 0.4
+
+
+def test_a_reference_may_be_as_large_as_the_docs_say(page, recording, tmp_path):
+    page.select_option("#speak [name=model]", "diemo_tts")
+    loop = np.resize(Audio.decode(recording, 96_000, "it", 10).samples, 3_600_000)
+    upload(page, "#speak [name=reference]", wav_bytes(loop, 96_000))
+    page.click("#speak [name=go]")
+    expect(status(page, "speak")).to_contain_text("first audio")
+    (huge := tmp_path / "huge.wav").touch()
+    os.truncate(huge, 50_000_001)
+    page.set_input_files("#speak [name=reference]", huge)
+    page.click("#speak [name=go]")
+    expect(status(page, "speak")).to_contain_text("of the emotion is over the limit of 50 MB")
 
 
 @pytest.mark.parametrize("form", ["speak", "convert"])

@@ -26,6 +26,8 @@ class Key:
 
 
 ANONYMOUS = Key()
+KEYLESS = Key("wyoming")
+"""The caller of a protocol that has no keys, which the operator has opened all the same."""
 Keys = dict[bytes, Key] | None
 """By digest. With None, a server asks for no key."""
 

@@ -20,6 +20,8 @@ class Exposure:
     private_key: Path | None = None
     origins: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()
+    aliases: dict[str, str] = field(default_factory=dict)
+    """The voice that each of the operator's names, in lower case, stands for."""
 
     def __post_init__(self) -> None:
         if bool(self.certificate) != bool(self.private_key):

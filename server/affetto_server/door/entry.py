@@ -11,7 +11,7 @@ from tritonclient.grpc import service_pb2
 
 from affetto_server.common import metrics
 from affetto_server.common.budgets import ByteBudget, Quota
-from affetto_server.common.keys import ANONYMOUS, Key, Keys, digest_of
+from affetto_server.common.keys import ANONYMOUS, KEYLESS, Key, Keys, digest_of
 from affetto_server.common.request_log import Record, request_id
 from affetto_server.common.settings import Settings
 from affetto_server.common.tickets import Ticket
@@ -94,7 +94,7 @@ class Door:
 
     def current(self, caller: Key) -> Key:
         """A connection may outlast its key."""
-        if self.keys is None:
+        if self.keys is None or caller is KEYLESS:
             return caller
         if caller.digest not in self.keys:
             raise UnauthenticatedError("the key has been revoked")

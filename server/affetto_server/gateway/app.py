@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from affetto_server.common.request_log import request_id
 from affetto_server.door.entry import Door, Visit, bearer
-from affetto_server.gateway import conversion, errors, openapi, sockets, speech
+from affetto_server.gateway import conversion, errors, openapi, sockets, speech, voices
 from affetto_server.gateway.access import Access
 from affetto_server.gateway.backend import Backend, Reception
 from affetto_spec.errors import AffettoError, UnavailableError
@@ -42,7 +42,7 @@ class Gateway:
         for name, session in (("speech", sockets.speech), ("conversions", sockets.conversion)):
             endpoint = partial(sockets.serve, session)
             get(f"/v1/audio/{name}/stream", api(endpoint, token_in_header=False))
-        get("/v1/audio/voices", api(_voices))
+        get("/v1/audio/voices", api(_voices, token_in_header=False))
         get("/v1/models", api(_models))
         app.router.add_options("/v1/{path:.*}", api(_preflight, token_in_header=False))
         get("/openapi.json", _description)
@@ -99,12 +99,13 @@ async def _preflight(_: Backend, request: web.Request, __: Visit) -> web.Respons
     return web.Response(status=204, headers=allowed)
 
 
-async def _voices(backend: Backend, *_: object) -> web.Response:
+async def _voices(backend: Backend, request: web.Request, _: Visit) -> web.Response:
     """Open WebUI reads the list `voices`."""
+    known = backend.identify_if_sent(request.headers.get("Authorization"))
     catalogue = await backend.catalogue()
-    speaking = (model for model in catalogue["models"].values() if model["task"] == "speech")
-    names = dict.fromkeys(voice for model in speaking for voice in model["voices"])
-    return web.json_response({**catalogue, "voices": [{"id": n, "name": n} for n in names]})
+    names = voices.voices_of(voices.speaking(catalogue["models"], with_clones=known))
+    listed = {"voices": [{"id": name, "name": name} for name in names]}
+    return web.json_response({**catalogue, **listed} if known else listed)
 
 
 async def _models(backend: Backend, *_: object) -> web.Response:

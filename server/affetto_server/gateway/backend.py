@@ -9,7 +9,8 @@ from typing import Any
 from affetto_client import Catalogue
 from affetto_client.choosing import model_for
 from affetto_server.door.client import InnerClient
-from affetto_server.door.entry import Door, Visit
+from affetto_server.door.entry import Door, Visit, bearer
+from affetto_server.gateway import voices
 from affetto_spec.capabilities import Task
 from affetto_spec.errors import NotFoundError, RefusalError
 
@@ -54,6 +55,20 @@ class Backend:
 
     def identify(self, *given: str | None) -> None:
         self.visit.admit(self.door.identify(*given))
+
+    def identify_if_sent(self, authorization: str | None) -> bool:
+        """Return whether the caller may see it all. Some clients list voices without their key."""
+        if authorization is None and self.door.keys is not None:
+            return False
+        self.identify(bearer(authorization))
+        return True
+
+    async def voice(self, name: str | None, model: str | None = None) -> voices.Named:
+        """Return what a name means, among the speech models or in the one that is named."""
+        models = voices.speaking((await self.catalogue())["models"])
+        if model:
+            models = {model: models[await self.choose(model, "speech", {})]}
+        return voices.resolve(name, models, self.door.settings.exposure.aliases)
 
     def work(self) -> AbstractContextManager[None]:
         """Hold this for each request or utterance. A live stream holds its own."""

@@ -1,6 +1,7 @@
 """Requests' bodies are read within limits on their size, their time and their sum."""
 
 import asyncio
+import re
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
@@ -16,6 +17,8 @@ from affetto_spec.limits import MAX_INPUT_BYTES, UPLOAD_S, UPLOAD_STALL_S
 
 MAX_JSON_BYTES, MAX_FIELD_BYTES, MAX_FIELDS = 8_000_000, 1000, 32
 FILES = {"file": MAX_INPUT_BYTES["SOURCE"], "reference": MAX_INPUT_BYTES["REFERENCE"]}
+MAX_BASE64_BYTES = FILES["reference"] * 7 // 5
+"""A reference in JSON, with room for line breaks and escapes."""
 BLOCK_BYTES = 1 << 18
 
 T = TypeVar("T")
@@ -36,7 +39,14 @@ class Body:
         return bytes(data)
 
     async def json(self) -> bytes:
-        return (await self.read(MAX_JSON_BYTES)).removeprefix(b"\xef\xbb\xbf")
+        """Only its `reference` may be large, since a long list or object takes long to parse."""
+        data = await self.read(MAX_JSON_BYTES + MAX_BASE64_BYTES)
+        opened = re.search(rb'"reference"\s{0,9}:\s{0,9}"', data)
+        reference_bytes = max(data.find(b'"', opened.end()) - opened.end(), 0) if opened else 0
+        self._refuse_over(
+            MAX_JSON_BYTES, len(data) - reference_bytes, "the body, less any reference,"
+        )
+        return data.removeprefix(b"\xef\xbb\xbf")
 
     async def form(self) -> dict[str, str | IO[bytes]]:
         """Files go to disk. Parts that are empty, as a browser sends them, are left out."""

@@ -10,17 +10,9 @@ from affetto_server.gateway.backend import Backend
 from affetto_spec.emotions import emotion_in
 
 RATE = 24_000
-MODEL_PREFIXES = ("tts-1", "gpt-4o-mini-tts")
+MODEL_PREFIXES = ("tts-1", "gpt-4o-mini-tts", "kokoro")
 PREFERRED = ("emoq_tts", "diemo_tts")
 """OpenAI's models stand for the first of these that can serve the request."""
-VOICES = {
-    **dict.fromkeys(("alloy", "marin"), "heart"),
-    **dict.fromkeys(("coral", "nova"), "jessica"),
-    **dict.fromkeys(("fable", "sage", "shimmer"), "emma"),
-    **dict.fromkeys(("cedar", "onyx"), "michael"),
-    **dict.fromkeys(("ballad", "verse"), "eric"),
-    **dict.fromkeys(("ash", "echo"), "liam"),
-}
 
 
 class VoiceObject(BaseModel):
@@ -47,15 +39,9 @@ class Voicing(BaseModel):
     timestamps: bool = False
 
     async def translate(self, backend: Backend, text: str = "") -> tuple[str, SpeechOptions]:
-        models = (await backend.catalogue())["models"]
         named = None if self.model.startswith(MODEL_PREFIXES) else self.model
-        speaking = (
-            m for name, m in models.items() if m["task"] == "speech" and named in (None, name)
-        )
-        offered = {voice for model in speaking for voice in model["voices"]}
-        voice = self.voice.id if isinstance(self.voice, VoiceObject) else self.voice
-        if voice in VOICES and voice not in offered:
-            voice = VOICES[voice] if VOICES[voice] in offered else None
+        name = self.voice.id if isinstance(self.voice, VoiceObject) else self.voice
+        implied_model, voice, implied_emotion = await backend.voice(name, named)
         own_rate = format_named(self.response_format).default_rate == 8000
         options: Any = self.model_dump(
             include={"speed", "volume_db", "emotion", "intensity", "seed"}
@@ -67,10 +53,16 @@ class Voicing(BaseModel):
             "format": self.response_format,
             "output_rate": RATE if self.sample_rate is None and not own_rate else self.sample_rate,
             "words": self.timestamps,
+            "allow_empty": True,
         }
-        model = await backend.choose(named, "speech", options | {"text": text}, PREFERRED)
-        if self.instructions and self.emotion is None and self.reference is None:
-            options["emotion"] = emotion_in(self.instructions, models[model]["emotions"])
+        unset = self.emotion is None and self.reference is None
+        if unset:
+            options["emotion"] = implied_emotion
+        asked = options | {"text": text}
+        model = await backend.choose(named or implied_model, "speech", asked, PREFERRED)
+        if self.instructions and unset:
+            emotions = (await backend.catalogue())["models"][model]["emotions"]
+            options["emotion"] = emotion_in(self.instructions, emotions) or implied_emotion
         return model, options
 
 

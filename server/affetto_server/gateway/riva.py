@@ -1,7 +1,6 @@
 """This is NVIDIA Riva's speech synthesis service, with the messages of `nvidia-riva-client`."""
 
 import asyncio
-import re
 import reprlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
@@ -10,9 +9,11 @@ from typing import Any
 
 from riva.client.proto import riva_audio_pb2, riva_tts_pb2
 
-from affetto_client import Audio
+from affetto_client import FLUSH, Audio
+from affetto_client.incremental import Fragment, Messages
 from affetto_server.door.entry import Door, Visit, bearer
 from affetto_server.door.rpc import Call, Handlers
+from affetto_server.gateway import voices
 from affetto_server.gateway.backend import Backend, Reception
 from affetto_server.gateway.bodies import MAX_JSON_BYTES
 from affetto_server.gateway.openai import PREFERRED
@@ -32,22 +33,10 @@ FORMATS = {
 OPUS_RATES = (8000, 12_000, 16_000, 24_000, 48_000)
 SETTINGS = {"speed": float, "intensity": float, "volume_db": float, "seed": int}
 """`custom_configuration` may have these."""
+STREAMING_SETTINGS = "flush", "chunk_len_threshold", "max_chunk_threshold"
+"""And these, which say when to speak. We pass the last two over, since we cut at sentences."""
 LANGUAGE = "en-US"
 SERVICE = "/nvidia.riva.tts.RivaSpeechSynthesis/"
-
-
-def _voice(name: str, models: dict[str, Any]) -> tuple[str | None, str | None, str | None]:
-    """Split MODEL.VOICE.EMOTION, of which the first and the last may be left out."""
-    for parts in (name.split("."), re.split(r"[.-]", name.lower())):
-        model = parts.pop(0) if parts[0] in models else None
-        voices = {voice for entry in models.values() for voice in entry["voices"]}
-        if parts in ([], [""]) or (len(parts) <= 2 and parts[0] in voices):
-            voice, emotion = [*parts, "", ""][:2]
-            return model, voice or None, emotion.lower() or None
-    raise InvalidArgumentError(
-        f"voice_name {reprlib.repr(name)} is unknown; give one of {', '.join(sorted(voices))}, "
-        "with an emotion after a dot if you want one"
-    )
 
 
 def _lexicon(dictionary: str) -> dict[str, str]:
@@ -61,7 +50,8 @@ def _settings(request: Message) -> dict[str, Any]:
     settings = {}
     for key, value in request.custom_configuration.items():
         try:
-            settings[key] = SETTINGS[key](value)
+            if key not in STREAMING_SETTINGS:
+                settings[key] = SETTINGS[key](value)
         except (KeyError, ValueError):
             raise InvalidArgumentError(
                 f"custom_configuration cannot honour {reprlib.repr(key)} as given; it "
@@ -94,7 +84,8 @@ class Synthesis:
 
     async def _serve(self, method: Callable[[Backend, Call], Awaitable[None]], call: Call) -> None:
         with self._reception.visit(call.headers.get("x-request-id")) as backend:
-            backend.identify(bearer(call.headers.get("authorization")))
+            if method is not _describe:
+                backend.identify(bearer(call.headers.get("authorization")))
             await method(backend, call)
 
 
@@ -122,18 +113,19 @@ async def _synthesize_online(backend: Backend, call: Call) -> None:
 
 
 async def _describe(backend: Backend, call: Call) -> None:
+    known = backend.identify_if_sent(call.headers.get("authorization"))
     request = await call.read_one(riva_tts_pb2.RivaSynthesisConfigRequest)
     response = riva_tts_pb2.RivaSynthesisConfigResponse()
     if request.model_name:
         await backend.choose(request.model_name, "speech", {})
-    for name, model in (await backend.catalogue())["models"].items():
-        if model["task"] == "speech" and request.model_name in ("", name):
-            endings = ["", *(f".{emotion}" for emotion in model["emotions"][1:])]
-            voices = (voice + ending for voice in model["voices"] for ending in endings)
+    for name, model in voices.speaking((await backend.catalogue())["models"], known).items():
+        if request.model_name in ("", name):
             parameters = {
                 "language_code": LANGUAGE,
                 "voice_name": name,
-                "subvoices": ",".join(f"{v}:{n}" for n, v in enumerate(voices)),
+                "subvoices": ",".join(
+                    f"{v}:{n}" for n, v in enumerate(voices.with_emotions(model))
+                ),
                 "sample_rate": str(model["sample_rate"]),
             }
             response.model_config.add(model_name=name, parameters=parameters)
@@ -149,9 +141,7 @@ async def _translate(backend: Backend, request: Message) -> tuple[str, Any]:
         raise InvalidArgumentError("zero_shot_data cannot be honoured; name a voice")
     if request.encoding not in FORMATS:
         raise InvalidArgumentError(f"the encoding {request.encoding} is unknown")
-    models = (await backend.catalogue())["models"]
-    speaking = {name: model for name, model in models.items() if model["task"] == "speech"}
-    named, voice, emotion = _voice(request.voice_name, speaking)
+    named, voice, emotion = await backend.voice(request.voice_name)
     kind, rate = FORMATS[request.encoding], request.sample_rate_hz or None
     visit.adopt(request.id.value)
     options = _settings(request) | {
@@ -178,11 +168,11 @@ async def _read(call: Call) -> Message | None:
         raise DeadlineExceededError(f"no text came for {MAX_SILENT_PEER_S:g} s") from None
 
 
-async def _texts(message: Message, call: Call) -> AsyncIterator[str]:
-    """Clients send a model's tokens, or else whole sentences with no space between them."""
-    before = ""
+async def _texts(message: Message, call: Call) -> AsyncIterator[Fragment]:
+    joiner = Messages()
     while message is not None:
-        apart = re.search(r"[a-z]{2}[.!?]\"?$", before) and re.match(r"\"?[A-Z]\S* ", message.text)
-        yield " " * bool(apart) + message.text
-        before = (before + message.text)[-4:]
+        for fragment in joiner.fragments(message.text):
+            yield fragment
+        if message.custom_configuration.get("flush", "").lower() in ("true", "1"):
+            yield FLUSH
         message = await _read(call)

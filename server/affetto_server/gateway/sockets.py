@@ -4,11 +4,11 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, aclosing, suppress
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from aiohttp import WSCloseCode, WSMsgType, web
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from affetto_server.door.entry import Visit, bearer
 from affetto_server.gateway.backend import Backend
@@ -21,6 +21,12 @@ from affetto_spec.shared.mel import SAMPLE_RATE
 
 START_WITHIN_S = 10.0
 MAX_WAITING_CHARACTERS = 100_000
+UPDATE_CHARACTERS = 100
+"""A waiting update counts as this much text."""
+
+
+class _Typed(BaseModel):
+    type: Literal["text", "flush", "update", "cancel", "end"]
 
 
 class Command(BaseModel):
@@ -28,6 +34,32 @@ class Command(BaseModel):
 
     type: Literal["text", "flush", "cancel", "end"]
     text: str = ""
+
+
+class Update(BaseModel):
+    """The fields of `start` that may change between utterances. A null restores the default."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    type: Literal["update"]
+    voice: str | None = None
+    emotion: str | None = None
+    intensity: float | None = None
+    instructions: str | None = Field(None, max_length=10_000)
+    speed: float | None = None
+    volume_db: float | None = None
+    seed: int | None = None
+
+    def applied_to(self, voicing: Voicing) -> Voicing:
+        changes = self.model_dump(exclude_unset=True, exclude={"type"})
+        if changes.keys() & {"emotion", "instructions"} or "." in (self.voice or ""):
+            changes = dict.fromkeys(("emotion", "intensity", "instructions", "reference")) | changes
+        return voicing.model_copy(update=changes)
+
+
+class Setting(NamedTuple):
+    model: str
+    options: Any
 
 
 class LiveStart(BaseModel):
@@ -103,20 +135,27 @@ def _start(message: str | bytes) -> dict[str, Any]:
     raise InvalidArgumentError('the first message must be JSON with "type": "start"')
 
 
+def _command(message: str | bytes) -> Command | Update:
+    kind = Update if _Typed.model_validate_json(message).type == "update" else Command
+    return kind.model_validate_json(message)
+
+
 class _Speech:
     """Text up to a flush is one utterance. A task speaks them in turn, and `cancel` replaces it."""
 
-    def __init__(self, backend: Backend, peer: Peer, model: str, options: Any) -> None:
-        self._backend, self._peer, self._model, self._options = backend, peer, model, options
+    def __init__(self, backend: Backend, peer: Peer, setting: Setting) -> None:
+        self._backend, self._peer, self._latest = backend, peer, setting
         self._begin()
 
     def _begin(self) -> None:
-        self._commands, self._waiting = asyncio.Queue[Command](), 0
+        self._commands, self._waiting = asyncio.Queue[Command | Setting](), 0
         self.busy = False
-        self.task = asyncio.create_task(self._speak())
+        self.task = asyncio.create_task(self._speak(self._latest))
 
-    def add(self, command: Command) -> None:
-        self._waiting += len(command.text) + 1
+    def add(self, command: Command | Setting) -> None:
+        if isinstance(command, Setting):
+            self._latest = command
+        self._waiting += _size(command)
         if self._waiting > MAX_WAITING_CHARACTERS:
             raise InvalidArgumentError(
                 f"over {MAX_WAITING_CHARACTERS} characters wait to be spoken"
@@ -132,17 +171,20 @@ class _Speech:
         await self._peer.send("cancelled")
         self._begin()
 
-    async def _speak(self) -> None:
+    async def _speak(self, setting: Setting) -> None:
         last = "flush"
 
         async def fragments(held: ExitStack) -> AsyncIterator[str]:
             """The utterance is at work from its first text, so a drain lets it finish."""
-            nonlocal last
+            nonlocal last, setting
             working = False
             while True:
                 self.busy = False
                 command = await self._commands.get()
-                self._waiting, self.busy = self._waiting - len(command.text) - 1, True
+                self._waiting, self.busy = self._waiting - _size(command), True
+                if isinstance(command, Setting):
+                    last, setting = "update", command
+                    return
                 if command.text and not working:
                     working = True
                     held.enter_context(self._backend.work())
@@ -152,22 +194,30 @@ class _Speech:
 
         while last != "end":
             with ExitStack() as held:
-                text, client = fragments(held), self._backend.client
-                async with aclosing(
-                    client.stream(text, model=self._model, **self._options)
-                ) as chunks:
+                options = setting.options | {"request_id": self._backend.visit.id}
+                chunks = self._backend.client.stream(
+                    fragments(held), model=setting.model, **options
+                )
+                async with aclosing(chunks):
                     async for chunk in chunks:
                         if chunk.words:
                             await self._peer.send("words", words=chunk.words)
                         await self._peer.send_audio(chunk.encoded)
                 if last == "flush":
                     await self._peer.send("flushed")
+                elif last == "update":
+                    await self._peer.send("updated", model=setting.model)
+
+
+def _size(command: Command | Setting) -> int:
+    return UPDATE_CHARACTERS if isinstance(command, Setting) else len(command.text) + 1
 
 
 async def speech(backend: Backend, peer: Peer, start: dict[str, Any], visit: Visit) -> None:
-    model, options = await Voicing.model_validate(start).translate(backend)
-    await peer.send("ready", model=model, sample_rate=options["output_rate"] or 8000)
-    speaking = _Speech(backend, peer, model, options | {"request_id": visit.id})
+    voicing = Voicing.model_validate(start)
+    first = Setting(*await voicing.translate(backend))
+    await peer.send("ready", model=first.model, sample_rate=first.options["output_rate"] or 8000)
+    speaking = _Speech(backend, peer, first)
     visit.forwarded = True
     try:
         while True:
@@ -177,8 +227,11 @@ async def speech(backend: Backend, peer: Peer, start: dict[str, Any], visit: Vis
                 return speaking.task.result()
             if speaking.busy and isinstance(receiving.exception(), DeadlineExceededError):
                 continue  # The peer is listening.
-            command = Command.model_validate_json(receiving.result())
-            if command.type == "cancel":
+            command = _command(receiving.result())
+            if isinstance(command, Update):
+                voicing = command.applied_to(voicing)
+                speaking.add(Setting(*await voicing.translate(backend)))
+            elif command.type == "cancel":
                 await speaking.cancel()
             else:
                 speaking.add(command)

@@ -34,6 +34,10 @@ async def _listen(
         from affetto_server.gateway.riva import Synthesis
 
         service = rpc.serving(Synthesis(door).handlers(), listener, exposure.tls("h2"))
+    elif protocol == "wyoming":
+        from affetto_server.gateway import home_assistant
+
+        service = home_assistant.serving(door, listener)
     else:
         from affetto_server.gateway import app
         from affetto_server.ports import exporter, triton_http, web_server
