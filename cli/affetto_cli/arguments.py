@@ -149,7 +149,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("text", help="the text or its file; - reads standard input")
     sub.add_argument("--json", action="store_true", help="print one line of JSON for each text")
     sub.add_argument("--lines", action="store_true", help="each line is a text of its own")
-    add_options(sub, ["lexicon"])
+    add_options(sub, ["language", "lexicon"])
 
     sub = command(converting.convert)
     sub.add_argument("audio", type=Path, help="a file; - reads one, or with --stream raw samples")

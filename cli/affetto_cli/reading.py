@@ -6,15 +6,19 @@ from typing import Any
 
 from affetto_cli.inputs import read_lexicon, whole_text
 from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.languages import code_of
 
 
 def read(arguments: Namespace) -> None:
     """Show how text will be read, with no server."""
+    from affetto_frontend.text.languages.casting import Cast
     from affetto_frontend.text.lexicon import Lexicon
     from affetto_frontend.text.preview import preview
     from affetto_models.catalogue import default_inventory
 
     inventory = default_inventory()
+    own, others = code_of(inventory["espeak_voice"]), inventory.get("languages", {})
+    cast = Cast("Affetto", {voice: others.get(voice, own) for voice in inventory["voices"]})
     lexicon = Lexicon(read_lexicon(arguments.lexicon) if arguments.lexicon else {})
     whole = whole_text(arguments.text)
     lines = whole.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
@@ -22,7 +26,7 @@ def read(arguments: Namespace) -> None:
         result: dict[str, Any]
         try:
             voice = inventory["espeak_voice"], inventory["phoneme_ids"]
-            result = {"sentences": list(preview(text, *voice, lexicon))}
+            result = {"sentences": list(preview(text, *voice, lexicon, cast, arguments.language))}
         except InvalidArgumentError as error:
             if not arguments.lines:
                 raise

@@ -5,6 +5,7 @@ import logging
 import sys
 import time
 from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,7 @@ from affetto_cli import inputs
 from affetto_cli.targets import chosen_server, models_to_start
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import replacing
+from affetto_spec.languages import language_of
 from affetto_spec.limits import MAX_TEXT_CHARACTERS
 from affetto_spec.wire import Word
 
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SENT = "voice", "speed", "volume_db", "seed", "emotion", "intensity", "output_rate"
+SENT = "voice", "language", "speed", "volume_db", "seed", "emotion", "intensity", "output_rate"
 """These options go to the server as they are."""
 PROGRESS_EVERY_S = 5.0
 LONG_TEXT_CHARACTERS = MAX_TEXT_CHARACTERS // 4
@@ -152,6 +154,10 @@ def voices(arguments: Namespace) -> None:
         return
     for name, model in catalogue["models"].items():
         print(f"{name} ({model['sample_rate']} Hz): {model['description']}")
-        for kind, names in (("voices", model["voices"]), ("emotions", model["emotions"])):
+        groups = defaultdict[str, list[str]](list)
+        for voice in model["voices"]:
+            code = model["languages"].get(voice)
+            groups[f"voices in {language_of(code).name} ({code})" if code else "voices"] += [voice]
+        for kind, names in (*groups.items(), ("emotions", model["emotions"])):
             if names:
                 print(f"  {kind}: {', '.join(names)}")

@@ -23,6 +23,8 @@ class Audio:
     words: Sequence[Word] = ()
     request_id: str = ""
     """The server's log has the request under this id."""
+    language: str = ""
+    """The language that was spoken. Of a stream's chunks, the first has it."""
 
     @property
     def seconds(self) -> float:
@@ -41,6 +43,7 @@ class Audio:
             b"".join(piece.encoded for piece in pieces),
             [word for piece in pieces for word in piece.words],
             pieces[0].request_id,
+            pieces[0].language,
         )
 
     @classmethod

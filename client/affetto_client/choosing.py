@@ -23,7 +23,7 @@ def needs(options: Mapping[str, Any]) -> tuple[set[str], list[str]]:
     given = {key.upper() for key, value in options.items() if value is not None}
     text = options.get("text") or ""
     inputs = (given & INPUT_TYPES.keys()) - set(DELIVERY_INPUTS)
-    voices = [] if options.get("voice") is None else [options["voice"]]
+    voices = [options[key] for key in ("voice", "preferred_voice") if options.get(key) is not None]
     if "<" in text:
         inputs |= {name for name, pattern in _IN_SSML.items() if re.search(pattern, text)}
         voices += re.findall(rf"<voice\s[^<>]{{0,200}}?\bname{_VALUE}", text)
@@ -33,4 +33,6 @@ def needs(options: Mapping[str, Any]) -> tuple[set[str], list[str]]:
 
 
 def model_for(models: Mapping[str, ModelEntry], task: Task, options: Mapping[str, Any]) -> str:
-    return choose_model(models, task, *needs(options))
+    languages = re.findall(rf"\s(?:xml:lang|language){_VALUE}", options.get("text") or "")
+    languages += filter(None, [options.get("language")])
+    return choose_model(models, task, *needs(options), languages)

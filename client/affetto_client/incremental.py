@@ -4,6 +4,7 @@ import enum
 import re
 import secrets
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from affetto_client.audio import Audio
 from affetto_client.encoding import Encoder, format_named
 from affetto_client.messages import SpeechOptions
 from affetto_client.text.sentences import ENDS_SENTENCE, is_never_last, word_before
-from affetto_client.text.splitter import Part, Splitter
+from affetto_client.text.splitter import MIN_TELLING_WORDS, Part, Splitter
 from affetto_spec.arrays import Samples
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.wire import Word
@@ -75,7 +76,8 @@ class Incremental:
             "allow_empty": True,
             "request_id": options.get("request_id") or secrets.token_hex(8),
         }
-        self._splitter = Splitter()
+        self._detecting = not (options.get("language") or options.get("voice"))
+        self._splitter = Splitter(options.get("language") or None, self._detecting)
         self._encoder: Encoder | None = None
         self._part: Part | None = None
         self._rate = self._samples = self._part_starts_at = 0
@@ -93,6 +95,8 @@ class Incremental:
     def joined(self, chunk: Audio, part: Part) -> Audio:
         """Return a chunk of this part as it stands in the whole stream."""
         samples, self._rate = chunk.samples, chunk.sample_rate
+        if chunk.language:
+            self._keep(chunk.language, part)
         if part is not self._part:
             pause = round(part.pause_s * self._rate)
             samples, self._part = np.pad(samples, (pause, 0)), part
@@ -103,7 +107,17 @@ class Incremental:
         words = [_moved(word, part, start_s) for word in chunk.words]
         if self._starts_line and (first := next((word for word in words if word["text"]), None)):
             first["starts_line"], self._starts_line = True, False
-        return self._delivered(samples, False, words, chunk.request_id)
+        delivered = self._delivered(samples, False, words, chunk.request_id)
+        return replace(delivered, language=chunk.language) if chunk.language else delivered
+
+    def _keep(self, language: str, part: Part) -> None:
+        """Have the later parts read in this language, with no more detection.
+
+        A named voice fixes the language anyway, so its text is checked until a part is long enough.
+        """
+        self._splitter.language = language
+        if self._detecting or len(part.text.split()) >= MIN_TELLING_WORDS:
+            self.options["language"] = self.options.get("language") or language
 
     def end(self) -> Audio | None:
         """Return what the encoder still holds, if there is one."""

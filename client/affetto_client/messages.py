@@ -26,6 +26,7 @@ from affetto_spec.wire import (
     INPUT_TYPES,
     SAMPLE_RATE,
     SPEECH_INPUTS,
+    SPOKEN_LANGUAGE,
     VOICES_MODEL,
     WORDS,
 )
@@ -54,6 +55,10 @@ class _Options(TypedDict, total=False):
 
 
 class SpeechOptions(_Options, total=False):
+    language: str | None
+    """A tag such as es or pt-BR. With neither this nor `voice`, the text decides."""
+    preferred_voice: str | None
+    """Unlike `voice`, this gives way to a voice that speaks the language."""
     intensity: float | Sequence[float] | None
     """This is from 0 to 1. Give one value, or one for each word of `text.split()`."""
     volume_db: float | None
@@ -76,6 +81,7 @@ def speech_request(model: str, text: str, options: SpeechOptions) -> Message:
     if isinstance(lexicon := keywords.get("lexicon"), Mapping):
         keywords["lexicon"] = json.dumps(dict(lexicon), ensure_ascii=False) if lexicon else None
     message = _identified(model, keywords, SPEECH_INPUTS)
+    message.outputs.add(name=SPOKEN_LANGUAGE)
     if timed:
         message.outputs.add(name=WORDS)
     if allow_empty:
@@ -167,7 +173,8 @@ def read_audio(response: Message) -> Audio:
     (rate,) = struct.unpack("<i", outputs[SAMPLE_RATE])
     samples = np.frombuffer(outputs.get(AUDIO, b""), "<f4").copy()
     words = json.loads(outputs[WORDS][4:]) if WORDS in outputs else ()
-    return Audio(samples, rate, outputs.get(ENCODED, b"")[4:], words, response.id)
+    encoded, language = (outputs.get(name, b"")[4:] for name in (ENCODED, SPOKEN_LANGUAGE))
+    return Audio(samples, rate, encoded, words, response.id, language.decode())
 
 
 def read_chunk(message: Message) -> tuple[Audio, bool]:

@@ -23,6 +23,8 @@ T = TypeVar("T")
 TIMEOUT_S = 30.0
 MAX_MEMORY_BYTES = 1_500_000_000
 LOW_PRIORITY = 5
+MAX_JOBS = 50_000
+"""A process is then replaced, since espeak-ng leaks a kilobyte at each change of language."""
 
 
 class Workers:
@@ -48,9 +50,13 @@ class _Worker:
     def __init__(self, niceness: int) -> None:
         self._niceness, self._lock = niceness, threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
+        self._jobs = 0
 
     def run(self, name: str, job: object) -> Any:
         with self._lock:
+            self._jobs += 1
+            if self._jobs % MAX_JOBS == 0:
+                self.stop()
             if self._process is None or self._process.poll() is not None:
                 self._start()
             try:

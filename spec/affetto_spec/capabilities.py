@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypedDict
 
 from affetto_spec.errors import InvalidArgumentError, NotFoundError
+from affetto_spec.languages import code_of
 from affetto_spec.wire import STREAM_SUFFIX
 
 Task = Literal["speech", "conversion"]
@@ -25,6 +26,8 @@ class ModelEntry(Capabilities):
     """A pipeline's entry in the catalogue adds what its weights decide."""
 
     voices: list[str]
+    languages: dict[str, str]
+    """The language of each voice that reads text. The first voice of each is its default."""
     emotions: list[str]
     sample_rate: int
     weights: str
@@ -107,9 +110,15 @@ def choose_model(
     task: Task,
     inputs: Collection[str],
     voices: Collection[str] = (),
+    languages: Collection[str] = (),
 ) -> str:
-    """Return the first model that honours the inputs and has all the voices."""
+    """Return the first model that honours the inputs and has all the voices and languages.
+
+    If none has the languages, the first of the others will say which it has.
+    """
     names = candidates(models, task, inputs)
+    if codes := set(map(code_of, languages)):
+        names.sort(key=lambda name: not codes <= set(models[name]["languages"].values()))
     for name in names:
         if set(voices) <= set(models[name]["voices"]):
             return name

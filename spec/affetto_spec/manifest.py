@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from affetto_spec.files import replacing
+from affetto_spec.languages import code_of
 from affetto_spec.pipelines import PIPELINES
 from affetto_spec.stages import Stage
 
@@ -34,6 +35,8 @@ class Manifest:
     """These are the sizes from which the pipeline's module in this package works out its stages."""
     voices: dict[str, int] = field(default_factory=dict)
     """This is each voice's speaker number. The first is the default."""
+    languages: dict[str, str] = field(default_factory=dict)
+    """The language of each stock voice that does not speak that of `espeak_voice`."""
     pitches_hz: dict[str, float] = field(default_factory=dict)
     """A pipeline that takes cloned voices gives the usual F0 of each voice."""
     clones: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -47,6 +50,12 @@ class Manifest:
     """This joins the start of each checkpoint's SHA-256 with `+`, the model's own first."""
     generation: int = 0
     """This is how often the server has loaded new weights; see `inner_name`."""
+
+    def voice_languages(self) -> dict[str, str]:
+        """A cloned voice speaks the language of its stock voice. A converter's voices have none."""
+        bases = {voice: self.clones.get(voice, {}).get("base", voice) for voice in self.voices}
+        own = code_of(self.espeak_voice)
+        return {voice: self.languages.get(base, own) for voice, base in bases.items() if own}
 
     def stages(self) -> tuple[Stage, ...]:
         group = "pipelines" if self.pipeline in PIPELINES else "shared"

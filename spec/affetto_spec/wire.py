@@ -5,6 +5,8 @@ from typing import NotRequired, TypedDict
 STREAM_SUFFIX = "_stream"
 VOICES_MODEL, CATALOGUE = "voices", "CATALOGUE"
 AUDIO, SAMPLE_RATE, ENCODED, WORDS = "AUDIO", "SAMPLE_RATE", "ENCODED", "WORDS"
+SPOKEN_LANGUAGE = "SPOKEN_LANGUAGE"
+"""The first response of speech has this: the language that was named or detected."""
 DEADLINE_PARAMETER = "deadline_ms"
 ALLOW_EMPTY_PARAMETER = "allow_empty"
 PARAMETERS = {DEADLINE_PARAMETER: "int64_param", ALLOW_EMPTY_PARAMETER: "bool_param"}
@@ -18,6 +20,8 @@ INPUT_TYPES = {
     "SOURCE": "BYTES",
     "PCM": "FP32",
     "VOICE": "BYTES",
+    "PREFERRED_VOICE": "BYTES",
+    "LANGUAGE": "BYTES",
     "EMOTION": "BYTES",
     "REFERENCE": "BYTES",
     "INTENSITY": "FP32",
@@ -34,6 +38,8 @@ DELIVERY_INPUTS = ("FORMAT", "OUTPUT_RATE")
 SPEECH_INPUTS = (
     "TEXT",
     "VOICE",
+    "PREFERRED_VOICE",
+    "LANGUAGE",
     "EMOTION",
     "REFERENCE",
     "INTENSITY",
@@ -55,7 +61,16 @@ CONVERSION_INPUTS = (
     *DELIVERY_INPUTS,
 )
 """Every model of a kind declares them all, so that it can say which it cannot honour."""
-COMMON_SPEECH_INPUTS = ("TEXT", "VOICE", "SPEED", "VOLUME_DB", "SEED", "LEXICON")
+COMMON_SPEECH_INPUTS = (
+    "TEXT",
+    "VOICE",
+    "PREFERRED_VOICE",
+    "LANGUAGE",
+    "SPEED",
+    "VOLUME_DB",
+    "SEED",
+    "LEXICON",
+)
 
 
 class Word(TypedDict):

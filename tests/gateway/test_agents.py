@@ -204,7 +204,7 @@ def test_riva_speaks_while_text_is_still_coming(service):
     [
         ({"voice_name": "nobody"}, "give one of"),
         ({"voice_name": "heart.smug"}, "'smug' is unknown"),
-        ({"language_code": "fr-FR"}, "language_code"),
+        ({"language_code": "de-DE"}, "'de-DE', but"),
         ({"custom_configuration": {"exaggeration": 2}}, "exaggeration"),
         ({"sample_rate_hz": 1}, "OUTPUT_RATE"),
     ],

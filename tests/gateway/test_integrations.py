@@ -156,8 +156,8 @@ def test_a_caller_with_no_key_is_shown_only_the_stock_voices(keyed):
     ],
 )
 def test_what_a_voices_name_means(own, name, meant):
-    _, *named = resolve(name, speaking(own.voices()["models"]), {"ash": "anna.sad"})
-    assert ".".join(filter(None, named)) == meant
+    named = resolve(name, speaking(own.voices()["models"]), {"ash": "anna.sad"})
+    assert ".".join(filter(None, (named.voice, named.emotion))) == meant
 
 
 def test_any_name_gives_a_served_voice_or_an_error(own):

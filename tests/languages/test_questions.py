@@ -1,6 +1,6 @@
 import pytest
 
-from affetto_frontend.text.languages import LANGUAGES
+from affetto_spec.languages import LANGUAGES
 
 
 @pytest.mark.parametrize(

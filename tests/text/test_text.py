@@ -7,8 +7,8 @@ from piper.phonemize_espeak import ESPEAK_DATA_DIR
 
 from affetto_client import InvalidArgumentError
 from affetto_frontend.text import espeak
+from affetto_frontend.text.document import Phrase, Spoken
 from affetto_frontend.text.phonemizer import Phonemizer
-from affetto_frontend.text.reader import Script
 from affetto_frontend.text.symbols import Alphabet
 from affetto_spec.shared.noise import BLOCK, Purpose, noise
 from affetto_training.corpus.phonemes import ID, phoneme_ids
@@ -85,7 +85,8 @@ def test_sentences_are_segments_with_pauses_between(phonemizer):
 
 def test_tokens_find_their_words_through_joins_and_expansions(phonemizer):
     text = "Out of the 25 - she chose fish. Goodbye"
-    segments = phonemizer.read(Script(text, "de").phrases, locate=True)
+    spoken = [Spoken(word, number) for number, word in enumerate(text.split())]
+    segments = phonemizer.read([Phrase(spoken)], locate=True)
     words = {}
     for segment in segments:
         for token, word in zip(segment.ids, segment.words, strict=True):

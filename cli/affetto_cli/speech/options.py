@@ -59,6 +59,7 @@ class Option(NamedTuple):
 OPTIONS = {
     "model": Option(_model, "NAME", f"{', '.join(SPEAKING)} (default: what the options need)"),
     "voice": Option(str, "NAME", "see `affetto voices`"),
+    "language": Option(str, "CODE", "such as es or pt-BR (default: the voice's, or the text's)"),
     "emotion": Option(str.lower, "NAME", "such as happy, angry or sad"),
     "intensity": Option(_numbers, "X[,Y...]", "0 to 1; one, or one for each word"),
     "reference": Option(Path, "AUDIO", "take the emotion from this"),

@@ -5,7 +5,9 @@ needlessly only makes speech wait for the next sentence.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+
+from affetto_spec.languages import LANGUAGES
 
 CLOSERS = "\"')\\]\u2019\u201d\u00bb"
 ENDS_SENTENCE = re.compile(f"[.!?\u2026][{CLOSERS}]*$")
@@ -42,6 +44,19 @@ _REPLIES = {
 }
 # fmt: on
 MAX_ABBREVIATION_LETTERS = 5
+SHORTENED_ABROAD = frozenset(
+    part.lower().removesuffix(".")
+    for language in LANGUAGES.values()
+    if language.wording
+    for short in (
+        *language.wording.titles,
+        *language.wording.labels,
+        *language.wording.abbreviations,
+    )
+    for part in short.split()
+    if "." in part
+)
+"""Some of these are whole words in English, as "on" and "rod" are."""
 
 
 def word_before(text: str, end: int) -> str:
@@ -73,7 +88,7 @@ def starts_sentence(text: str, at: int) -> bool:
     return bool(word and word[0].lower() in OPENERS)
 
 
-def certain_ends(text: str) -> Iterator[int]:
+def certain_ends(text: str, shortened: Collection[str] = ()) -> Iterator[int]:
     """Yield the offset after each sentence that ends there whatever text is added."""
     for match in _END.finditer(text):
         word, following = word_before(text, match.start()), match[1]
@@ -81,6 +96,8 @@ def certain_ends(text: str) -> Iterator[int]:
             continue
         if match[0] != ".":
             yield match.end()
+        elif re.split("['\u2019]", word.lower())[-1] in shortened:
+            continue
         elif may_be_abbreviation(word):
             if starts_sentence(text, match.start(1)) and not is_never_last(word):
                 yield match.end()

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from affetto_client.text import layout, markdown, ssml
-from affetto_client.text.sentences import certain_ends
+from affetto_client.text.sentences import SHORTENED_ABROAD, certain_ends
 from affetto_client.text.structure import (
     GAPS,
     LEAVES,
@@ -23,12 +23,15 @@ from affetto_client.text.structure import (
     pause_s,
 )
 from affetto_client.text.tracked import Tracked
+from affetto_spec.languages import code_of, english
 from affetto_spec.limits import CLAUSE_PAUSE_S, SENTENCE_PAUSE_S
 
 MAX_PART_CHARACTERS, MAX_PART_TAGS = 2000, 40
 STEP_CHARACTERS = 1000
 """A long fragment is taken this much at a time."""
 MIN_OPENING_WORDS = 4
+MIN_TELLING_WORDS = 7
+"""The first part settles the language, so it waits for this many words unless one is English."""
 _CLAUSE = re.compile(r"(?<= )[a-z]{3,20}[,;](?= [a-z]{2,20} )")
 _GAP = re.compile(rf"(?<=\S)\s*?[{GAPS}]")
 _MAY_SETTLE = re.compile(r"[.!?\n\r>\])*`$]")
@@ -47,7 +50,9 @@ class Part(NamedTuple):
 
 
 class Splitter:
-    def __init__(self) -> None:
+    def __init__(self, language: str | None = "en", detecting: bool = False) -> None:
+        """With `detecting`, the server is to choose the language from the first part."""
+        self.language, self._detecting = language, detecting
         self._raw, self._raw_offset, self._received = "", 0, 0
         """This is the text from a place where parsing can start again."""
         self._document: ssml.Parser | None = None
@@ -127,17 +132,28 @@ class Splitter:
         if len(tags) > MAX_PART_TAGS:
             most = min(most, max(bisect_left(said.origins, tags[MAX_PART_TAGS].offset), 200))
         text = said.text[: most + 40]
-        cuts = [*certain_ends(text), *(gap.start() for gap in _GAP.finditer(text))]
+        foreign = self._may_be_foreign(text)
+        cuts = [
+            *certain_ends(text, SHORTENED_ABROAD if foreign else ()),
+            *(gap.start() for gap in _GAP.finditer(text)),
+        ]
         if self._opening and not cuts and all(tag.name != MANNER for tag in tags):
             # Later sentences are kept whole, which sounds better.
             clauses = (match.end() for match in _CLAUSE.finditer(text))
             cuts = [cut for cut in clauses if len(text[:cut].split()) >= MIN_OPENING_WORDS]
+        if foreign and self._detecting and not self._last:
+            cuts = [cut for cut in cuts if len(text[:cut].split()) >= MIN_TELLING_WORDS]
         if not (cuts := self._outside_leaves(cuts)) and len(said.text) > MAX_PART_CHARACTERS + 40:
             for gap in (r"[.!?]\S? ", "[,;:] ", " ", "."):
                 ends = [m.end() - (m[0][-1] == " ") for m in re.finditer(gap, text[:most])]
                 if cuts := self._outside_leaves([end for end in ends if end > most // 4]):
                     break
         return max(cuts, default=0)
+
+    def _may_be_foreign(self, text: str) -> bool:
+        if self.language is not None:
+            return code_of(self.language) != english.LANGUAGE.code
+        return english.LANGUAGE.own_words.isdisjoint(re.findall(r"[\w']+", text.lower()))
 
     def _outside_leaves(self, cuts: list[int]) -> list[int]:
         origins, start = self._pending.text.origins, None

@@ -10,4 +10,5 @@ def describe(config: dict[str, Any], tensors: Arrays) -> dict[str, Any]:
     inventory, mean_log_f0 = config["inventory"], tensors["backbone.mean_log_f0"]
     pitches_hz = {voice: math.exp(mean_log_f0[row]) for voice, row in inventory["voices"].items()}
     names = "voices", "emotions", "espeak_voice", "phoneme_ids"
-    return {name: inventory[name] for name in names} | {"pitches_hz": pitches_hz}
+    derived = {"pitches_hz": pitches_hz, "languages": inventory.get("languages", {})}
+    return {name: inventory[name] for name in names} | derived

@@ -10,7 +10,7 @@ _PUNCTUATION = str.maketrans(
     "\u2018\u2019\u02bc\u201c\u201d\u201e\u00ab\u00bb\u2010\u2011\u2044", '\'\'\'"""""--/'
 )
 # NFKC would turn these into bare digits, and a square metre into "m2".
-_KEPT = "\u00b2\u00b3\u00ba\u2122\u2032\u2033"
+_KEPT = "\u00b2\u00b3\u00aa\u00ba\u2122\u2032\u2033"
 
 
 def _cluster(match: re.Match[str]) -> str | None:

@@ -22,6 +22,7 @@ class Style:
     emotion: str | None = None
     intensity: float | None = None
     voice: str | None = None
+    language: str | None = None
 
     def inputs(self) -> list[str]:
         """Return what a pipeline must honour to speak in this style."""
@@ -121,6 +122,9 @@ class Segment:
 
 @dataclass(frozen=True)
 class Reading:
+    voice: str
+    language: str
+    """These two hold wherever SSML names no other."""
     words: list[Written]
     marks: list[Mark]
     styles: set[Style]

@@ -10,9 +10,9 @@ from rapidfuzz.distance import Levenshtein
 
 from affetto_frontend.text import pronunciation
 from affetto_frontend.text.document import Phrase, Segment, Spoken
-from affetto_frontend.text.languages import language_of
 from affetto_frontend.text.symbols import BLANK, END, MARKS, RISE, START, Alphabet
 from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.languages import language_of
 from affetto_spec.limits import CLAUSE_PAUSE_S, MAX_TEXT_PHONEMES, SENTENCE_PAUSE_S
 
 SENTENCE_END = re.compile(r"[.!?][\"')\]]*$")
@@ -72,7 +72,7 @@ class Phonemizer:
         """Cut the words, not the phonemes, so that each piece is read as espeak-ng would end it."""
         runs = re.split(r"[.,;:!?] ", " ".join(word.text for word in words))
         if len(words) == 1 or max(map(len, runs)) < CHARACTERS_PER_PHONEME * self._room:
-            read = pronunciation.clauses(words, self._alphabet)
+            read = pronunciation.clauses(words, self._alphabet.in_language(words[0].style.language))
             found = [_Clause(c.phonemes + c.mark, c.ends_sentence) for c in read]
             if len(words) == 1:
                 found = [piece for clause in found for piece in self._cut_to_fit(clause)]
@@ -90,7 +90,8 @@ class Phonemizer:
             yield _Clause(clause.phonemes[at : at + self._room], False)
 
     def _with_rises(self, clauses: Sequence[_Clause], words: Sequence[Spoken]) -> Iterator[_Clause]:
-        rises = language_of(self._alphabet.language).rises(" ".join(word.text for word in words))
+        language = language_of(words[0].style.language or self._alphabet.language)
+        rises = language.rises(" ".join(word.text for word in words))
         for clause in clauses:
             if clause.phonemes.endswith("?") and next(rises, True):
                 clause = clause._replace(phonemes=clause.phonemes[:-1] + RISE)

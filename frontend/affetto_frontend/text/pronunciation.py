@@ -10,7 +10,7 @@ from affetto_frontend.text.document import Spoken
 from affetto_frontend.text.symbols import PRIMARY, SECONDARY, VOWELS, Alphabet, as_espeak_writes
 from affetto_spec.errors import InvalidArgumentError
 
-STAND_INS = "vozzoth", "ozzoth"
+STAND_INS = "fozzoth", "ozzoth"
 """espeak-ng reads one of these in place of a known word, so that its neighbours, such as "the"
 before a vowel, sound as they do inside a sentence."""
 MAX_GIVEN_SYMBOLS = 100

@@ -25,8 +25,8 @@ from affetto_frontend.text.document import (
     Spoken,
     Written,
 )
-from affetto_frontend.text.english import rules, sounds
-from affetto_frontend.text.english.sentences import sentence_ends
+from affetto_frontend.text.languages.casting import Cast
+from affetto_frontend.text.languages.rules import Rules, rules_of
 from affetto_frontend.text.lexicon import Lexicon, parse_lexicon, server_lexicon
 from affetto_frontend.text.phonemizer import Phonemizer, too_many_phonemes
 from affetto_frontend.text.ssml import elements
@@ -38,6 +38,7 @@ from affetto_spec.limits import MAX_TEXT_CHARACTERS, MAX_TEXT_PHONEMES
 MAX_EXPANDED_CHARACTERS = 2 * MAX_TEXT_PHONEMES
 _LINE = re.compile(rf"([^{GAPS}]*+)(\s*+)")
 _ITEM_NUMBER = r"\A(\d{1,3})[.)](?= )"
+_OPENED_WORD = re.compile(rf"(?:(?<!\S)[^\w\s]{{1,4}}?)??(\w+|{PLACEHOLDER})")
 _WORD = re.compile(
     rf"[\"'(]?({PLACEHOLDER})('s\b)?([^\w\s]{{0,4}}(?!\S))?|\S+?(?=\s|$|{PLACEHOLDER})"
 )
@@ -60,23 +61,31 @@ class Script:
     def __init__(
         self,
         text: str,
-        language: str = "en",
+        language: str | None = "en",
         lexicons: Sequence[Lexicon] = (),
         emotions: Sequence[str] = (),
+        cast: Cast | None = None,
     ) -> None:
-        """A cue such as `[sad]` is performed if it is among the voice's `emotions`."""
+        """A cue such as `[sad]` is performed if it is among the voice's `emotions`.
+
+        With no `language`, the text decides among those of the `cast`.
+        """
         if len(text) > MAX_TEXT_CHARACTERS:
             raise InvalidArgumentError(
                 f"TEXT has {len(text)} characters; the limit is {MAX_TEXT_CHARACTERS}"
             )
-        self._english, self._lexicons, self._expanded = language == "en", lexicons, 0
-        self.document = elements.build(structure_of(text), len(text), language)
+        self._lexicons, self._expanded, structure = lexicons, 0, structure_of(text)
+        cast = cast or Cast("this voice", {"": language or "en"})
+        self.role = cast.role(language, structure)
+        self.document = elements.build(structure, len(text), cast, self.role)
+        self._rules, self._mixed = rules_of(self.role.language), bool(structure.tags)
         self._emotions, self._manners = emotions, deque(self.document.manners)
         words = [match.span() for match in re.finditer(r"[^\s\ufeff]+", text)]
         self.words = words or [(0, len(text))]
         self._starts = [start for start, _ in self.words]
-        if self._english:
-            scripts.check([p.text for p in self.document.parts if isinstance(p, Tracked)])
+        if self._rules.latin:
+            texts = [part.text for part in self.document.parts if isinstance(part, Tracked)]
+            scripts.check(texts, self._rules.language.name)
         self._phrases, self._broken, self._manner = [Phrase([])], False, ""
         groups = [
             (k, list(g)) for k, g in groupby(self.document.parts, lambda p: type(p) is Tracked)
@@ -112,19 +121,32 @@ class Script:
                 raise too_many_phonemes()
         for line in _LINE.finditer(run.text):
             text, gaps = run[slice(*line.span(1))], line[2]
-            cuts = 0, *(sentence_ends(text.text) if self._english else ()), len(text.text)
-            for start, end in pairwise(cuts):
-                if (sentence := text[start:end].stripped()).text:
-                    self._add_sentence(sentence, last or bool(gaps) or end < len(text.text))
+            for first, stop, rules in self._by_language(text):
+                span = text[first:stop]
+                for start, end in pairwise((0, *rules.sentence_ends(span.text), len(span.text))):
+                    closes = end < len(span.text) or (
+                        stop == len(text.text) and (last or bool(gaps))
+                    )
+                    if (sentence := span[start:end].stripped()).text:
+                        self._add_sentence(sentence, closes, rules)
             if (gap_s := pause_s(gaps)) and self._phrases[-1].spoken and not self._broken:
                 self._phrases[-1].pause_s = max(gap_s, self._phrases[-1].pause_s or 0)
 
-    def _add_sentence(self, sentence: Tracked, ended: bool) -> None:
+    def _by_language(self, line: Tracked) -> Iterator[tuple[int, int, Rules]]:
+        """Yield each span of one language. Punctuation stays with the word that it touches."""
+        first, rules = 0, self._rules
+        for word in _OPENED_WORD.finditer(line.text) if self._mixed else ():
+            language = self.document.styles[line.origins[word.start(1)]].language
+            if language and language != rules.language.code:
+                yield first, word.start(), rules
+                first, rules = word.start(), rules_of(language)
+        yield first, len(line.text), rules
+
+    def _add_sentence(self, sentence: Tracked, ended: bool, rules: Rules) -> None:
         while self._manners and self._manners[0].offset <= sentence.origins[0]:
             self._manner = self._manners.popleft().name
-        spoken = list(self._spoken(self._expand(sentence.sub(_ITEM_NUMBER, r"\1,"), ended)))
-        if self._english:
-            spoken = sounds.assign(spoken)
+        said = self._expand(sentence.sub(_ITEM_NUMBER, r"\1,"), ended, rules)
+        spoken = rules.assign(list(self._spoken(said)))
         for _, group in groupby(spoken, lambda word: (word.style.emotion, word.style.voice)):
             # Punctuation alone, as after a break, has nothing to say.
             if any(map(_has_sound, words := list(group))):
@@ -133,10 +155,9 @@ class Script:
         if ended or ENDS_SENTENCE.search(sentence.text[-8:]):
             self._manner = ""
 
-    def _expand(self, sentence: Tracked, ended: bool) -> Tracked:
+    def _expand(self, sentence: Tracked, ended: bool, rules: Rules) -> Tracked:
         ended = ended or sentence.text.endswith(".")
-        if self._english:
-            sentence = rules.expand(scripts.transliterated(sentence))
+        sentence = rules.expand(scripts.transliterated(sentence) if rules.latin else sentence)
         self._expanded += len(sentence.text)
         if self._expanded > MAX_EXPANDED_CHARACTERS:
             raise too_many_phonemes()
@@ -173,13 +194,15 @@ def read(
     locate: bool = False,
     allow_empty: bool = False,
     emotions: Sequence[str] = (),
+    cast: Cast | None = None,
+    language: str | None = None,
 ) -> Reading:
     """With `locate`, each token knows the caller's word that it came from."""
     lexicons = parse_lexicon(lexicon), server_lexicon(stored_lexicon)
-    script = Script(text, alphabet.language, lexicons, emotions)
+    script = Script(text, language if cast else alphabet.language, lexicons, emotions, cast)
     styles = {word.style for phrase in script.phrases for word in phrase.spoken}
     segments = Phonemizer(alphabet).read(script.phrases, locate or len(styles) > 1)
     if not (segments or allow_empty):
         raise nothing_to_say(text)
     words = script.written() if locate else []
-    return Reading(words, script.document.marks, styles, script.lead_s, segments)
+    return Reading(*script.role, words, script.document.marks, styles, script.lead_s, segments)

@@ -1,4 +1,4 @@
-"""An English voice reads a few words of another script by their Latin spelling."""
+"""A voice reads a few words of another script by their Latin spelling."""
 
 import re
 import unicodedata
@@ -15,13 +15,13 @@ _NAMED_ALONE = re.compile("[\u0391-\u03c9]")
 """espeak-ng knows the names of the Greek letters."""
 
 
-def check(texts: Sequence[str]) -> None:
+def check(texts: Sequence[str], language: str) -> None:
     words = [w for w in re.findall(_FOREIGN_WORD, " ".join(texts)) if not _NAMED_ALONE.fullmatch(w)]
     foreign = sum(map(len, words))
     if words and 2 * foreign > sum(sum(map(str.isalpha, text)) for text in texts):
         name = unicodedata.name(words[0][0], "an unnamed letter")
         raise InvalidArgumentError(
-            f"TEXT is mostly in another script, starting with {name}; this voice reads English"
+            f"TEXT is mostly in another script, starting with {name}; this voice reads {language}"
         )
 
 

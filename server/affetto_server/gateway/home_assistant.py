@@ -32,11 +32,11 @@ from affetto_spec.limits import MAX_READER_PAUSE_S, MAX_SILENT_PEER_S
 MAX_EVENT_BYTES = 200_000
 SAMPLES = RATE, 2, 1
 """The rate, the bytes in a sample, and the channels."""
-LANGUAGE = "en"
 
 
 class _Voice(BaseModel):
     name: str | None = None
+    language: str | None = None
     speaker: str | None = None
     """We take this as the emotion."""
 
@@ -125,15 +125,20 @@ async def _converse(reception: Reception, peer: _Peer) -> None:
 async def _info(backend: Backend) -> Info:
     catalogue = await backend.catalogue()
     models = voices.speaking(catalogue["models"]).values()
-    names = dict.fromkeys(name for model in models for name in voices.with_emotions(model))
+    names = {
+        name: code
+        for model in models
+        for code in voices.languages_of(model)
+        for name in voices.with_emotions(model, code)
+    }
     common: dict[str, Any] = {
         "attribution": Attribution("Affetto", ""),
         "installed": True,
         "version": catalogue["release"],
     }
     listed = [
-        TtsVoice(name, description=name.replace(".", ", "), languages=[LANGUAGE], **common)
-        for name in names
+        TtsVoice(name, description=name.replace(".", ", "), languages=[code], **common)
+        for name, code in names.items()
     ]
     program = TtsProgram(
         "affetto",
@@ -148,7 +153,8 @@ async def _info(backend: Backend) -> Info:
 async def _speak(backend: Backend, peer: _Peer, first: Event) -> None:
     asked, streamed = _Data.model_validate(first.data), SynthesizeStart.is_type(first.type)
     voice = asked.voice or _Voice()
-    voicing = Voicing.model_validate({"voice": voice.name, "emotion": voice.speaker})
+    fields = {"voice": voice.name, "language": voice.language, "emotion": voice.speaker}
+    voicing = Voicing.model_validate(fields)
     model, options = await voicing.translate(backend, asked.text)
     options["request_id"], backend.visit.forwarded = backend.visit.id, True
     chunks = backend.client.stream(

@@ -26,6 +26,8 @@ class Voicing(BaseModel):
 
     model: str = Field(MODEL_PREFIXES[0], description="One of ours, or one of OpenAI's")
     voice: str | VoiceObject | None = None
+    preferred_voice: str | None = Field(None, description="It gives way to the language")
+    language: str | None = Field(None, description="Such as es or pt-BR; else the text decides")
     response_format: str = "pcm"
     sample_rate: int | None = None
     speed: float | None = Field(None, description="0.25 to 4")
@@ -41,13 +43,13 @@ class Voicing(BaseModel):
     async def translate(self, backend: Backend, text: str = "") -> tuple[str, SpeechOptions]:
         named = None if self.model.startswith(MODEL_PREFIXES) else self.model
         name = self.voice.id if isinstance(self.voice, VoiceObject) else self.voice
-        implied_model, voice, implied_emotion = await backend.voice(name, named)
+        implied = await backend.voice(name, named)
         own_rate = format_named(self.response_format).default_rate == 8000
         options: Any = self.model_dump(
-            include={"speed", "volume_db", "emotion", "intensity", "seed"}
+            include={"speed", "volume_db", "emotion", "intensity", "seed", "preferred_voice"}
         )
         options |= {
-            "voice": voice,
+            **implied.options(self.language),
             "reference": self.reference,
             "lexicon": self.lexicon,
             "format": self.response_format,
@@ -57,12 +59,12 @@ class Voicing(BaseModel):
         }
         unset = self.emotion is None and self.reference is None
         if unset:
-            options["emotion"] = implied_emotion
+            options["emotion"] = implied.emotion
         asked = options | {"text": text}
-        model = await backend.choose(named or implied_model, "speech", asked, PREFERRED)
+        model = await backend.choose(named or implied.model, "speech", asked, PREFERRED)
         if self.instructions and unset:
             emotions = (await backend.catalogue())["models"][model]["emotions"]
-            options["emotion"] = emotion_in(self.instructions, emotions) or implied_emotion
+            options["emotion"] = emotion_in(self.instructions, emotions) or implied.emotion
         return model, options
 
 

@@ -18,6 +18,7 @@ from affetto_server.gateway.backend import Backend, Reception
 from affetto_server.gateway.bodies import MAX_JSON_BYTES
 from affetto_server.gateway.openai import PREFERRED
 from affetto_spec.errors import DeadlineExceededError, InvalidArgumentError
+from affetto_spec.languages import code_of, english, language_of
 from affetto_spec.limits import MAX_SILENT_PEER_S
 
 Message = Any
@@ -35,7 +36,6 @@ SETTINGS = {"speed": float, "intensity": float, "volume_db": float, "seed": int}
 """`custom_configuration` may have these."""
 STREAMING_SETTINGS = "flush", "chunk_len_threshold", "max_chunk_threshold"
 """And these, which say when to speak. We pass the last two over, since we cut at sentences."""
-LANGUAGE = "en-US"
 SERVICE = "/nvidia.riva.tts.RivaSpeechSynthesis/"
 
 
@@ -119,12 +119,12 @@ async def _describe(backend: Backend, call: Call) -> None:
     if request.model_name:
         await backend.choose(request.model_name, "speech", {})
     for name, model in voices.speaking((await backend.catalogue())["models"], known).items():
-        if request.model_name in ("", name):
+        for code in voices.languages_of(model) if request.model_name in ("", name) else ():
             parameters = {
-                "language_code": LANGUAGE,
+                "language_code": language_of(code).tag,
                 "voice_name": name,
                 "subvoices": ",".join(
-                    f"{v}:{n}" for n, v in enumerate(voices.with_emotions(model))
+                    f"{v}:{n}" for n, v in enumerate(voices.with_emotions(model, code))
                 ),
                 "sample_rate": str(model["sample_rate"]),
             }
@@ -134,19 +134,18 @@ async def _describe(backend: Backend, call: Call) -> None:
 
 async def _translate(backend: Backend, request: Message) -> tuple[str, Any]:
     visit = backend.visit
-    if request.language_code.lower().partition("-")[0] not in ("", "en"):
-        language = reprlib.repr(request.language_code)
-        raise InvalidArgumentError(f"language_code is {language}; the voices speak {LANGUAGE}")
     if request.zero_shot_data.audio_prompt:
         raise InvalidArgumentError("zero_shot_data cannot be honoured; name a voice")
     if request.encoding not in FORMATS:
         raise InvalidArgumentError(f"the encoding {request.encoding} is unknown")
-    named, voice, emotion = await backend.voice(request.voice_name)
+    named = await backend.voice(request.voice_name)
+    # Clients send English whether or not it was chosen, so it stands only for an English voice.
+    by_default = code_of(request.language_code) == english.LANGUAGE.code
     kind, rate = FORMATS[request.encoding], request.sample_rate_hz or None
     visit.adopt(request.id.value)
     options = _settings(request) | {
-        "voice": voice,
-        "emotion": emotion,
+        **named.options(None if by_default else request.language_code),
+        "emotion": named.emotion,
         "lexicon": _lexicon(request.custom_dictionary),
         "format": kind,
         # An Ogg file states its own rate, and the client's default is not one that Opus has.
@@ -155,7 +154,10 @@ async def _translate(backend: Backend, request: Message) -> tuple[str, Any]:
         "allow_empty": True,
         "request_id": visit.id,
     }
-    model = await backend.choose(named, "speech", options | {"text": request.text}, PREFERRED)
+    model = await backend.choose(named.model, "speech", options | {"text": request.text}, PREFERRED)
+    if by_default and not options["language"]:
+        usual = (await backend.catalogue())["models"][model]["voices"][0]
+        options |= {"voice": named.voice or usual, "preferred_voice": None}
     visit.forwarded = True
     return model, options
 

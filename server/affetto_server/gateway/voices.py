@@ -32,9 +32,11 @@ RIVA = {
     **dict.fromkeys(("diego", "jason"), "eric"),
     **dict.fromkeys(("pascal", "ray"), "liam"),
 }
+KOKORO_LANGUAGES = {"e": "es", "f": "fr", "h": "hi", "i": "it", "j": "ja", "p": "pt", "z": "zh"}
+"""By a voice's first letter. The others are English, and leave the language to the text."""
 MAX_NAME_CHARACTERS = 200
 _RIVA = re.compile(
-    r"(?:magpie|chatterbox|english)-[\w-]+(?:\.[a-z]{2}-[a-z]{2})?"
+    r"(?:magpie|chatterbox|english)-[\w-]+(?:\.(?P<language>[a-z]{2})-[a-z]{2})?"
     r"(?:\.(?P<speaker>[a-z]+)(?:-\d+)?(?:[.-](?P<emotion>\w+))?)?"
 )
 # Of a blend, such as af_bella(2)+af_sky(1), the first voice counts.
@@ -47,26 +49,39 @@ class Named(NamedTuple):
     model: str | None = None
     voice: str | None = None
     emotion: str | None = None
+    borrowed: bool = False
+    """The name is another system's, whose voices speak many languages."""
+    language: str | None = None
+
+    def options(self, language: str | None) -> dict[str, str | None]:
+        voice = "preferred_voice" if self.borrowed else "voice"
+        return {voice: self.voice, "language": language or self.language}
 
 
 def speaking(models: Models, with_clones: bool = True) -> dict[str, ModelEntry]:
     """Return the speech models. Cloned voices are real people's, and are not shown to strangers."""
-    return {
-        name: model
-        | {"voices": [v for v in model["voices"] if with_clones or v not in model["cloned"]]}
-        for name, model in models.items()
-        if model["task"] == "speech"
-    }
+    found = {}
+    for name, model in models.items():
+        if model["task"] == "speech":
+            shown = [v for v in model["voices"] if with_clones or v not in model["cloned"]]
+            languages = {voice: model["languages"][voice] for voice in shown}
+            found[name] = model | {"voices": shown, "languages": languages}
+    return found
 
 
 def voices_of(models: Models) -> list[str]:
     return list(dict.fromkeys(voice for model in models.values() for voice in model["voices"]))
 
 
-def with_emotions(model: ModelEntry) -> list[str]:
+def with_emotions(model: ModelEntry, language: str | None = None) -> list[str]:
     """Return a name for each voice in each emotion, for clients that can only choose a voice."""
     endings = ["", *(f".{emotion}" for emotion in model["emotions"][1:])]
-    return [voice + ending for voice in model["voices"] for ending in endings]
+    own = (voice for voice in model["voices"] if language in (None, model["languages"][voice]))
+    return [voice + ending for voice in own for ending in endings]
+
+
+def languages_of(model: ModelEntry) -> list[str]:
+    return list(dict.fromkeys(model["languages"].values()))
 
 
 def resolve(name: str | None, models: Models, aliases: Mapping[str, str]) -> Named:
@@ -107,21 +122,22 @@ def _own(name: str, models: Models) -> Named | None:
 def _borrowed(name: str, models: Models) -> Named | None:
     """These clients often hide an error, so what the models lack gives way to their default."""
     voices, (stem, emotion) = voices_of(models), split_voice(name)
+    language = None
     if stem in OPENAI:
         voice = OPENAI[stem]
     elif match := _KOKORO.fullmatch(name):
         stock = voices_of(speaking(models, with_clones=False))
         voice, emotion = match["speaker"], match["emotion"]
+        language = KOKORO_LANGUAGES.get(name[0])
         if voice not in stock:
-            if name[0] not in "ab":  # The first letter is the language, and these two are English.
-                return None
             voice = WOMAN if match["sex"] == "f" else MAN
     elif match := _RIVA.fullmatch(name):
         voice, emotion = RIVA.get(match["speaker"], WOMAN), match["emotion"]
+        language = None if match["language"] == "en" else match["language"]
     else:
         return None
     emotions = [
         e for model in models.values() if voice in model["voices"] for e in model["emotions"]
     ]
     felt = emotion_named(emotion or "", emotions)
-    return Named(None, voice if voice in voices else None, felt)
+    return Named(None, voice if voice in voices else None, felt, True, language)

@@ -36,6 +36,7 @@ class Voices:
                 m.pipeline: ModelEntry(
                     **PIPELINES[m.pipeline].capabilities,
                     voices=list(m.voices),
+                    languages=m.voice_languages(),
                     emotions=m.emotions,
                     sample_rate=m.sample_rate,
                     weights=m.weights,

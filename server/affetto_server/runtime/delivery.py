@@ -12,7 +12,7 @@ from affetto_spec.arrays import Arrays, limit
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.files import decode_text
 from affetto_spec.limits import MAX_OUTPUT_RATE, MIN_RATE
-from affetto_spec.wire import AUDIO, ENCODED, SAMPLE_RATE, WORDS, Word
+from affetto_spec.wire import AUDIO, ENCODED, SAMPLE_RATE, SPOKEN_LANGUAGE, WORDS, Word
 
 
 class Delivery:
@@ -31,6 +31,7 @@ class Delivery:
         self.timed = WORDS in outputs
         self._audio, self.total_bytes = bytearray(), 0
         self._words: list[Word] = []
+        self._language, self._tells_language = "", SPOKEN_LANGUAGE in outputs
 
     def add(self, chunk: Chunk) -> None:
         if not np.isfinite(samples := chunk.samples).all():
@@ -45,6 +46,7 @@ class Delivery:
         self._audio += audio
         self.total_bytes += len(audio)
         self._words += chunk.words
+        self._language += chunk.language
 
     @property
     def waiting_bytes(self) -> int:
@@ -59,5 +61,7 @@ class Delivery:
             outputs[AUDIO] = np.frombuffer(self._audio, np.float32)
         if self.timed:
             outputs[WORDS] = np.array([json.dumps(self._words).encode()], object)
-        self._audio, self._words = bytearray(), []
+        if self._language and self._tells_language:
+            outputs[SPOKEN_LANGUAGE] = np.array([self._language.encode()], object)
+        self._audio, self._words, self._language = bytearray(), [], ""
         return outputs

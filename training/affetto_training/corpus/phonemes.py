@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
 
-from affetto_frontend.text.languages import espeak_voice as espeak_voice
 from affetto_frontend.text.phonemizer import Phonemizer
 from affetto_frontend.text.symbols import BLANK, END, MARKS, RISE, START, Alphabet
 from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.languages import language_of
 from affetto_training.corpus.layouts import Recording
 
 ID = {symbol: ids[0] for symbol, ids in DEFAULT_PHONEME_ID_MAP.items() if len(symbol) == 1}
@@ -19,6 +19,10 @@ PAUSES = [ID[symbol] for symbol in f" {START}{END}{MARKS}"]
 """These are tokens that stand for silence, of any length or none."""
 LONG = ID["\N{MODIFIER LETTER TRIANGULAR COLON}"]
 STRESSES = [ID["\N{MODIFIER LETTER VERTICAL LINE}"], ID["\N{MODIFIER LETTER LOW VERTICAL LINE}"]]
+
+
+def espeak_voice(language: str) -> str:
+    return language_of(language).espeak_voice
 
 
 def phoneme_ids(seen: Iterable[int]) -> dict[str, tuple[int, ...]]:

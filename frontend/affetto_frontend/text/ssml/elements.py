@@ -1,8 +1,8 @@
 """A structure becomes a document. An element that a voice cannot honour is an error naming it."""
 
-import re
 import reprlib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from affetto_client.text.ssml import check_depth, refusal
@@ -10,12 +10,13 @@ from affetto_client.text.structure import CODE, FORMULA, LEAVES, MANNER, Structu
 from affetto_client.text.tracked import Tracked
 from affetto_frontend.text.characters import plain, plain_characters
 from affetto_frontend.text.document import Document, Mark, Style
-from affetto_frontend.text.english import latex
+from affetto_frontend.text.languages.casting import Cast, Role, language_in
+from affetto_frontend.text.languages.rules import Rules, rules_of
 from affetto_frontend.text.ssml import say_as
 from affetto_frontend.text.ssml.values import break_s, styled
+from affetto_spec.languages import code_of
 
 MAX_BREAKS_S = 300.0
-CODE_NOTICE = "Code block."
 ATTRIBUTES = {
     "speak": {"version"},
     **{name: set() for name in ("p", "s", "lang")},
@@ -41,9 +42,9 @@ class _Element(NamedTuple):
     first_part: int
 
 
-def build(structure: Structure, characters: int, language: str) -> Document:
+def build(structure: Structure, characters: int, cast: Cast, role: Role) -> Document:
     """The structure came from a text of this many characters."""
-    builder, opened = _Builder(characters, language), list[Tag]()
+    builder, opened = _Builder(characters, cast, role), list[Tag]()
     tags = list(nested(structure.tags, opened))
     for piece in Structure(structure.text, tags).pieces():
         if isinstance(piece, Tracked):
@@ -58,8 +59,9 @@ def build(structure: Structure, characters: int, language: str) -> Document:
 
 
 class _Builder:
-    def __init__(self, characters: int, language: str) -> None:
-        self.document, self._language = Document([Style()] * characters), language
+    def __init__(self, characters: int, cast: Cast, role: Role) -> None:
+        self._cast, self._role, self._outermost = cast, role, Style(language=role.language)
+        self.document = Document([self._outermost] * characters)
         self._open = list[_Element]()
 
     def add(self, text: Tracked) -> None:
@@ -72,7 +74,10 @@ class _Builder:
     def start(self, tag: Tag, attributes: Mapping[str, str]) -> None:
         document, at, name = self.document, tag.offset, tag.name
         self._check(name, attributes)
-        style = styled(self._open[-1].style if self._open else Style(), name, attributes)
+        style = styled(self._open[-1].style if self._open else self._outermost, name, attributes)
+        style = self._in_role(
+            style, name == "voice" and "name" in attributes, language_in(attributes)
+        )
         if (
             name in _PARTS_WORDS
             and document.written
@@ -92,6 +97,18 @@ class _Builder:
             document.marks.append(Mark(label, at))
         self._open.append(_Element(tag, style, len(document.parts)))
 
+    def _in_role(self, style: Style, voiced: bool, tag: str | None) -> Style:
+        """A voice brings its language, and a language that the voice lacks brings another voice."""
+        if voiced and style.voice is not None and style.voice in self._cast.languages:
+            voice, language = self._cast.checked(style.voice, tag)
+        elif tag is None or code_of(tag) == style.language:
+            return style
+        elif code_of(tag) == self._role.language:
+            voice, language = self._role
+        else:
+            voice, language = self._cast.in_language(tag, style.voice or self._role.voice)
+        return replace(style, voice=style.voice if voiced else voice, language=language)
+
     def _check(self, name: str, attributes: Mapping[str, str]) -> None:
         """A name with a prefix is another vendor's, and is passed over unless it is known."""
         if ":" not in name and name not in ATTRIBUTES:
@@ -99,28 +116,24 @@ class _Builder:
         own = {key for key in attributes if ":" not in key and key != "xmlns"}
         if extra := own - ATTRIBUTES.get(name, own):
             raise refusal(f"<{name}> cannot honour {min(extra)[:40]}")
-        language = attributes.get("xml:lang") or attributes.get("language") or self._language
-        if re.split("[-_]", language)[0].lower() != self._language:
-            raise refusal(
-                f"the language is {reprlib.repr(language)}, but this voice speaks {self._language}"
-            )
         check_depth(len(self._open))
         if self._open and (outer := self._open[-1].tag.name) in (*LEAVES, "break"):
             raise refusal(f"<{outer}> holds another element")
 
     def end(self) -> None:
-        (at, name, attributes), _, first = self._open.pop()
+        (at, name, attributes), style, first = self._open.pop()
         if name in LEAVES:
             parts = self.document.parts
             inner = Tracked.join(part for part in parts[first:] if isinstance(part, Tracked))
-            said = self._said(name, attributes or {}, " ".join(inner.text.split()))
+            rules = rules_of(style.language or self._role.language)
+            said = self._said(name, attributes or {}, " ".join(inner.text.split()), rules)
             parts[first:] = [Tracked.standing_for(said, inner.origins or [at])]
 
-    def _said(self, name: str, attributes: Mapping[str, str], text: str) -> str:
+    def _said(self, name: str, attributes: Mapping[str, str], text: str, rules: Rules) -> str:
         if name == CODE:
-            return CODE_NOTICE
+            return rules.language.code_notice
         if name == FORMULA:
-            return latex.spoken(text)
+            return rules.formula(text)
         needed = {"sub": "alias", "phoneme": "ph", "say-as": "interpret-as"}[name]
         if not (value := attributes.get(needed, "").strip()):
             raise refusal(f"<{name}> has no {needed}")
@@ -133,6 +146,8 @@ class _Builder:
         if value not in say_as.READERS:
             kinds = ", ".join(say_as.READERS)
             raise refusal(f"interpret-as is {reprlib.repr(value)}, not one of {kinds}")
-        if not (said := say_as.READERS[value](text, attributes.get("format"))):
+        if rules.say_as is None:
+            raise refusal(f"say-as cannot be honoured in the language {rules.language.code}")
+        if not (said := say_as.READERS[value](rules.say_as, text, attributes.get("format"))):
             raise refusal(f"{reprlib.repr(text)} cannot be read as {value}")
         return said

@@ -55,7 +55,9 @@ async function speak(signal) {
   const playback = new Playback(RATE);
   signal.addEventListener("abort", () => playback.stop());
   const reference = panel.reference && (await base64(panel.reference));
-  const body = JSON.stringify({ ...options, input, reference, response_format: "pcm", sample_rate: RATE });
+  const { voice, ...others } = options;
+  const voicing = { ...others, [options.language ? "voice" : "preferred_voice"]: voice };
+  const body = JSON.stringify({ ...voicing, input, reference, response_format: "pcm", sample_rate: RATE });
   const headers = { "Content-Type": "application/json" };
   const reader = (await call("speech", { method: "POST", headers, body, signal })).body.getReader();
   const firstMs = Math.round(performance.now() - started);
@@ -64,7 +66,7 @@ async function speak(signal) {
   for (let chunk = await read(); !chunk.done; chunk = await read()) playback.play(chunk.value);
   if (playback.isSilent) throw new Error("The text has no words to say.");
   const opening = input.replace(/<[^>]*>/g, " ").trim().split(/\s+/).slice(0, 5).join(" ");
-  panel.show(playback.wav(), options.voice, options.emotion, opening);
+  panel.show(playback.wav(), voice, options.emotion, opening);
   panel.say(`The first audio came after ${firstMs} ms.`);
   return { heard: playback.end() };
 }

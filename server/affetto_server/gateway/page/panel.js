@@ -3,6 +3,10 @@
 import { ConnectionError, TokenError, session } from "./server.js";
 import { microphone, requireMicrophoneOff, takeSpeaker } from "./speaker.js";
 
+const DETECTED = "";
+const languageNames = new Intl.DisplayNames(["en"], { type: "language" });
+const languageName = (code) => (code === DETECTED ? "Detect from the text" : languageNames.of(code));
+
 export class Panel {
   #models = {};
   #job = null;
@@ -63,10 +67,10 @@ export class Panel {
     this.#refresh();
   }
 
-  #fill(select, names) {
+  #fill(select, names, label = String) {
     if ([...select.options].map((option) => option.value).join() !== names.join()) {
       const chosen = this.#chosen[select.name];
-      select.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
+      select.replaceChildren(...names.map((name) => new Option(label(name), name, false, name === chosen)));
     }
     select.disabled = this.#isLocked || !names.length;
   }
@@ -75,7 +79,11 @@ export class Panel {
     this.#fill(this.fields.model, Object.keys(this.#models));
     const { model, fields } = this;
     if (!model) return;
-    this.#fill(fields.voice, model.voices);
+    if (fields.language) {
+      this.#fill(fields.language, [DETECTED, ...new Set(Object.values(model.languages))], languageName);
+    }
+    const language = fields.language?.value;
+    this.#fill(fields.voice, model.voices.filter((voice) => !language || model.languages[voice] === language));
     this.#fill(fields.emotion, model.emotions);
     this.form.querySelector(".about").textContent = model.description;
     this.form.querySelector(".reference").hidden = !model.inputs.includes("REFERENCE");
@@ -88,7 +96,8 @@ export class Panel {
   }
 
   options() {
-    const names = ["model", "voice", "emotion", "intensity"].filter((name) => !this.fields[name].disabled);
+    const offered = ["model", "language", "voice", "emotion", "intensity"].filter((name) => this.fields[name]);
+    const names = offered.filter((name) => !this.fields[name].disabled);
     return Object.fromEntries(names.map((name) => [name, this.fields[name].value]));
   }
 

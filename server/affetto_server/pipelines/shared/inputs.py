@@ -28,6 +28,10 @@ from affetto_spec.pipelines import PIPELINES
 class SpeechRequest:
     text: str
     voice: str
+    named_voice: str | None
+    """This is VOICE, or else PREFERRED_VOICE."""
+    language: str | None
+    """This is the caller's tag, such as pt-BR."""
     speed: float
     volume: float
     """The samples are multiplied by this."""
@@ -102,6 +106,10 @@ def choose_emotion(
 
 
 def parse_speech(inputs: Arrays, manifest: Manifest) -> SpeechRequest:
+    if "PREFERRED_VOICE" in inputs:
+        if "VOICE" in inputs:
+            raise InvalidArgumentError("VOICE and PREFERRED_VOICE both name the voice; send one")
+        inputs = inputs | {"VOICE": inputs["PREFERRED_VOICE"]}
     if len(text := text_of(inputs, "TEXT")) > MAX_TEXT_CHARACTERS:
         raise InvalidArgumentError(
             f"TEXT has {len(text)} characters; the limit is {MAX_TEXT_CHARACTERS}"
@@ -113,7 +121,9 @@ def parse_speech(inputs: Arrays, manifest: Manifest) -> SpeechRequest:
         raise InvalidArgumentError("with SSML, INTENSITY is one value; use <emotion intensity=...>")
     return SpeechRequest(
         text=text,
-        voice=choose_voice(inputs, manifest),
+        voice=(voice := choose_voice(inputs, manifest)),
+        named_voice=voice if "VOICE" in inputs else None,
+        language=text_of(inputs, "LANGUAGE").strip() or None,
         speed=within(inputs, "SPEED", MIN_SPEED, MAX_SPEED) or 1.0,
         volume=10 ** ((within(inputs, "VOLUME_DB", MIN_VOLUME_DB, MAX_VOLUME_DB) or 0) / 20),
         seed=choose_seed(inputs),

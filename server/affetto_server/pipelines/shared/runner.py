@@ -45,6 +45,8 @@ class Chunk:
     samples: Samples
     last: bool
     words: Sequence[Word] = ()
+    language: str = ""
+    """The first chunk of speech has this."""
 
 
 Chunks = Generator[Chunk, None, None]

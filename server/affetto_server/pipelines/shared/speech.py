@@ -3,7 +3,9 @@
 import itertools
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 
 from affetto_frontend.audio.hurry import Hurry, shortened
 from affetto_frontend.text.document import Reading, Segment
+from affetto_frontend.text.languages.casting import Cast
 from affetto_frontend.text.lexicon import SERVER_LEXICON
 from affetto_frontend.text.reader import read
 from affetto_frontend.text.symbols import Alphabet
@@ -72,16 +75,31 @@ class Synthesiser(Runner):
         return segment
 
     def warm_up(self) -> None:
-        self.read_text("Ready.")
+        self.read_text("Ready, steady, go.", cast=self._cast)
 
     def run(self, request: Request) -> Chunks:
         speech = parse_speech(request.inputs, self.manifest)
         request.expect_work(len(speech.text))
         locate = request.timestamps or len(speech.intensity) > 1
-        reading = self.read_text(speech.text, speech.lexicon, locate, request.allow_empty)
+        optional = "PREFERRED_VOICE" in request.inputs
+        cast = replace(self._cast, named=speech.named_voice, optional=optional)
+        options = speech.lexicon, locate, request.allow_empty, cast, speech.language
+        reading = self.read_text(speech.text, *options)
+        speech = replace(speech, voice=reading.voice)
         for style in reading.styles:
             check_style(style, speech, self.manifest)
         reading = replace(reading, segments=list(map(self.adjusted, reading.segments)))
+        with closing(chunks := self._chunks(request, speech, reading)):
+            yield replace(next(chunks), language=reading.language)
+            yield from chunks
+
+    @cached_property
+    def _cast(self) -> Cast:
+        return Cast(
+            self.manifest.pipeline, self.manifest.voice_languages(), self.manifest.pitches_hz
+        )
+
+    def _chunks(self, request: Request, speech: SpeechRequest, reading: Reading) -> Chunks:
         reference = None if speech.reference is None else self.encode_reference(speech.reference)
         timeline = Timeline(reading) if request.timestamps else None
         sizes = itertools.chain(request.window_frames, itertools.repeat(request.window_frames[-1]))
@@ -100,13 +118,19 @@ class Synthesiser(Runner):
             yield Chunk(np.zeros(0, np.float32), True)
 
     def read_text(
-        self, text: str, lexicon: str = "", locate: bool = False, allow_empty: bool = False
+        self,
+        text: str,
+        lexicon: str = "",
+        locate: bool = False,
+        allow_empty: bool = False,
+        cast: Cast | None = None,
+        language: str | None = None,
     ) -> Reading:
         """Read in another process, where a crash or a long text holds up no other request."""
         alphabet = Alphabet(self.manifest.espeak_voice, self.manifest.phoneme_ids, self.max_tokens)
         lexicons = self.repository / SERVER_LEXICON, lexicon
         long = len(text) + len(lexicon) / 20 > LONG_TEXT_CHARACTERS
-        options = *lexicons, locate, allow_empty, self.manifest.emotions
+        options = *lexicons, locate, allow_empty, self.manifest.emotions, cast, language
         return self.workers.run("TEXT", long, read, text, alphabet, *options)
 
     def _speak(
