@@ -78,10 +78,16 @@ def parser() -> argparse.ArgumentParser:
             help="weights from `affetto train`, in place of the bundled ones; may be repeated",
         )
 
+    def add_precision(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument(
+            "--precision", choices=("int8", "fp32"), help="of the CPU's graphs (default: int8)"
+        )
+
     def add_server_choice(sub: argparse.ArgumentParser) -> None:
         group = sub.add_mutually_exclusive_group()
         group.add_argument("--url", metavar="HOST:PORT", help="default: start a private server")
         add_checkpoints(group)
+        add_precision(sub)
         sub.add_argument("--tls", action="store_true", help="the server at --url uses TLS")
         add_credentials(sub)
 
@@ -184,6 +190,7 @@ def parser() -> argparse.ArgumentParser:
 
     sub = command(serving.serve)
     add_models(sub)
+    add_precision(sub)
     add_checkpoints(sub)
     sub.add_argument("--repository", type=Path, help="serve a folder from `affetto export`")
     sub.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
@@ -263,7 +270,9 @@ def parser() -> argparse.ArgumentParser:
     sub = command(building.export)
     sub.add_argument("-o", "--output", type=Path, required=True, help="a new or empty folder")
     sub.add_argument("--target", choices=("onnx", "tensorrt"), default="onnx")
-    sub.add_argument("--precision", choices=("mixed", "fp32"), help="of engines (default: mixed)")
+    sub.add_argument(
+        "--precision", choices=("int8", "mixed", "fp32"), help="default: int8, or mixed for engines"
+    )
     sub.add_argument(
         "--refresh", action="store_true", help="only rebuild the stale engines of an earlier export"
     )
@@ -272,11 +281,15 @@ def parser() -> argparse.ArgumentParser:
 
     sub = command(building.cache)
     sub.add_argument("verb", choices=("prepare", "list", "clear"))
+    add_precision(sub)
     add_models(sub)
     add_checkpoints(sub)
 
     sub = command(building.trace)
     sub.add_argument("names", nargs="+", choices=MODELS, metavar="MODEL")
+    sub.add_argument(
+        "--weights-only", action="store_true", help="keep the traces, and only calibrate"
+    )
 
     sub = command(building.teach)
     sub.add_argument("-o", "--output", type=Path, required=True, help="the corpus's folder")

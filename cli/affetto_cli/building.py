@@ -2,9 +2,12 @@
 
 import importlib
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.manifest import Precision
+from affetto_spec.pipelines import embedded_in
 
 HOMOGRAPHS = "homographs"
 
@@ -12,16 +15,24 @@ HOMOGRAPHS = "homographs"
 def export(arguments: Namespace) -> None:
     """Write a Triton model repository."""
     from affetto_export.engines import Platform, build_engines
-    from affetto_export.repository import stages_in, write_repository
+    from affetto_export.repository import manifests_in, stages_in, write_repository
 
-    if arguments.target != "tensorrt" and (arguments.precision or arguments.refresh):
-        raise InvalidArgumentError("--precision and --refresh are for --target tensorrt")
+    engines = arguments.target == "tensorrt"
+    if not engines and (arguments.precision == "mixed" or arguments.refresh):
+        raise InvalidArgumentError("--precision mixed and --refresh are for --target tensorrt")
+    if engines and arguments.precision == "int8":
+        raise InvalidArgumentError("--precision int8 is for the CPU; engines are mixed or fp32")
     if arguments.refresh and (arguments.models or arguments.checkpoint):
         raise InvalidArgumentError("--refresh keeps the graphs: drop --models and --checkpoint")
-    platform = Platform.find() if arguments.target == "tensorrt" else None
+    platform = Platform.find() if engines else None
     if not arguments.refresh:
-        write_repository(arguments.output, arguments.models, arguments.checkpoint)
+        graphs: Precision | None = "fp32" if engines else arguments.precision
+        write_repository(arguments.output, arguments.models, arguments.checkpoint, graphs)
     if platform:
+        if any(manifest.precision == "int8" for manifest in manifests_in(arguments.output)):
+            raise InvalidArgumentError(
+                f"{arguments.output} has the CPU's int8 graphs; export it with --precision fp32"
+            )
         stages = stages_in(arguments.output)
         build_engines(arguments.output, stages, platform, arguments.precision or "mixed")
     print(arguments.output)
@@ -33,10 +44,10 @@ def cache(arguments: Namespace) -> None:
     from affetto_spec.cache.entries import cache_root, entries, remove
 
     if arguments.verb == "prepare":
-        print(*export_all(arguments.models, arguments.checkpoint), sep="\n")
+        print(*export_all(arguments.models, arguments.checkpoint, arguments.precision), sep="\n")
         return
-    if arguments.models or arguments.checkpoint:
-        raise InvalidArgumentError("--models and --checkpoint are for `cache prepare`")
+    if arguments.models or arguments.checkpoint or arguments.precision:
+        raise InvalidArgumentError("--models, --checkpoint and --precision are for `cache prepare`")
     sizes = {entry: _megabytes(entry) for entry in entries()}
     for entry, size in sizes.items():
         if arguments.verb == "clear":
@@ -52,10 +63,23 @@ def _megabytes(entry: Path) -> float:
 
 
 def trace(arguments: Namespace) -> None:
-    """In a checkout, trace bundled models again after a change of their networks."""
-    from affetto_export.cache import trace_all
+    """In a checkout, trace and calibrate bundled models again after they have changed."""
+    from affetto_benchmarks.int8.rehearsal import rehearse
+    from affetto_export.cache import checkpoints_for
+    from affetto_export.traces.archive import shipped
+    from affetto_export.traces.making import write_ranges, write_trace
+    from affetto_export.workers import run_jobs
 
-    print(*trace_all(arguments.names), sep="\n")
+    chosen = {
+        name: own
+        for name, own in checkpoints_for(None, []).items()
+        if {name, *embedded_in(name)} & {*arguments.names}
+    }
+    if not arguments.weights_only:
+        run_jobs({name: partial(write_trace, own, shipped(name)) for name, own in chosen.items()})
+    for name, own in chosen.items():
+        write_ranges(own, shipped(name), rehearse(name))
+        print(shipped(name))
 
 
 def teach(arguments: Namespace) -> None:

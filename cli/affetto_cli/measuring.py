@@ -95,10 +95,12 @@ def check(arguments: Namespace) -> None:
     if arguments.repository and arguments.checkpoint:
         raise InvalidArgumentError("--repository and --checkpoint both name the weights; give one")
     with Client(**connection_to(arguments)) as deployed:
-        models = list(deployed.voices()["models"])
+        models = deployed.voices()["models"]
+        int8 = any(entry.get("precision") == "int8" for entry in models.values())
+        weights = list(models), arguments.checkpoint, arguments.repository
         with (
             private_server(
-                models, arguments.checkpoint, arguments.repository, voices=arguments.voice_folder
+                *weights, None, arguments.voice_folder, "int8" if int8 else "fp32"
             ) as target,
             Client(**target.connection) as reference,
         ):
@@ -152,7 +154,9 @@ def _evaluate_clones(arguments: Namespace, given: set[str]) -> None:
     with tempfile.TemporaryDirectory(prefix="affetto-") as folder:
         evaluation = CloningEvaluation(arguments.corpus[0], Path(folder))
         with (
-            private_server(MODELS, arguments.checkpoint, voices=Path(folder)) as target,
+            private_server(
+                MODELS, arguments.checkpoint, voices=Path(folder), precision=arguments.precision
+            ) as target,
             Client(**target.connection) as client,
         ):
             _publish(evaluation.report(client, sentences, Judges()), arguments.json)

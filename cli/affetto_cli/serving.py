@@ -60,9 +60,9 @@ def _entrance(arguments: Namespace, cores: int) -> "Entrance":
 
 
 def _check_options(arguments: Namespace) -> None:
-    if arguments.repository and (arguments.models or arguments.checkpoint):
+    if arguments.repository and (arguments.models or arguments.checkpoint or arguments.precision):
         raise InvalidArgumentError(
-            "--repository is served as it is: drop --models and --checkpoint"
+            "--repository is served as it is: drop --models, --checkpoint and --precision"
         )
     if (gpu := arguments.target == "tensorrt") and not arguments.repository:
         raise InvalidArgumentError("--target tensorrt needs a --repository with engines")
@@ -106,7 +106,8 @@ def serve(arguments: Namespace) -> None:
 
     def fill(folder: Path) -> int:
         weights = arguments.models, arguments.checkpoint, arguments.repository
-        fill_repository(folder, *weights, arguments.lexicon, arguments.voice_folder)
+        extras = arguments.lexicon, arguments.voice_folder
+        fill_repository(folder, *weights, *extras, arguments.precision)
         _check_aliases(arguments.voice_alias, folder)
         return sizing.apply(folder)
 

@@ -15,7 +15,7 @@ from affetto_spec.capabilities import Task, candidates
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import read_text
 from affetto_spec.limits import BLS_THREADS
-from affetto_spec.manifest import Manifest
+from affetto_spec.manifest import Manifest, Precision
 from affetto_spec.pipelines import PIPELINES
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def fill_repository(
     exported: Path | None = None,
     lexicon: Path | None = None,
     voices: Path | None = None,
+    precision: Precision | None = None,
 ) -> None:
     from affetto_export.cache import export_all
     from affetto_export.repository import fill
@@ -51,7 +52,7 @@ def fill_repository(
     if lexicon:
         (folder / SERVER_LEXICON).write_text(json.dumps(read_lexicon_file(lexicon)))
     if not exported:
-        fill(folder, export_all(models, checkpoints), link=True)
+        fill(folder, export_all(models, checkpoints, precision), link=True)
     elif any(exported.glob("*/config.pbtxt")):
         shutil.copytree(exported, folder, dirs_exist_ok=True)
         if (detector := exported / SILERO.name).exists():
@@ -68,9 +69,10 @@ def scratch_repository(
     checkpoints: Sequence[Path],
     exported: Path | None = None,
     voices: Path | None = None,
+    precision: Precision | None = None,
 ) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="affetto-") as folder:
-        fill_repository(Path(folder), models, checkpoints, exported, voices=voices)
+        fill_repository(Path(folder), models, checkpoints, exported, None, voices, precision)
         yield Path(folder)
 
 
@@ -94,11 +96,12 @@ def private_server(
     exported: Path | None = None,
     sizing: "Sizing | None" = None,
     voices: Path | None = None,
+    precision: Precision | None = None,
 ) -> Iterator[Target]:
     """With no `sizing` it is as small as the configs have it, and so starts soonest."""
     from affetto_server.launch.launcher import running_server
 
-    with scratch_repository(models, checkpoints, exported, voices) as folder:
+    with scratch_repository(models, checkpoints, exported, voices, precision) as folder:
         if sizing and sizing.ceiling:
             from affetto_export.ceiling import empty_stages
 
@@ -117,10 +120,14 @@ def chosen_server(
     if arguments.url is not None:
         if arguments.voice_folder:
             raise InvalidArgumentError("the server at --url has its own --voices; drop one of them")
+        if arguments.precision:
+            raise InvalidArgumentError("the server at --url has its own --precision; drop it")
         return nullcontext(Target(connection_to(arguments)))
     if arguments.tls or arguments.tls_ca or arguments.token_file:
         raise InvalidArgumentError("--tls, --tls-ca and --token-file are for a server at --url")
-    return private_server(models, arguments.checkpoint, None, sizing, arguments.voice_folder)
+    return private_server(
+        models, arguments.checkpoint, None, sizing, arguments.voice_folder, arguments.precision
+    )
 
 
 def models_to_start(
@@ -146,7 +153,9 @@ def models_to_start(
         names = candidates(declared, task, inputs)
         for name in names:
             used = (name, *PIPELINES[name].shared, *PIPELINES[name].embedded)
-            export, *_ = export_all([name], [given[model] for model in used if model in given])
+            export, *_ = export_all(
+                [name], [given[model] for model in used if model in given], arguments.precision
+            )
             if voices <= with_voices(Manifest.read(export), cloned).voices.keys():
                 names = [name]
                 break

@@ -10,10 +10,10 @@ RUN apt-get update && apt-get install --yes --no-install-recommends g++ python3-
 COPY . /source
 RUN pip install --no-cache-dir '/source[server]' \
     && python3 -c "import numpy; assert numpy.__version__.startswith('1.'), numpy.__file__"
-RUN affetto export -o /opt/repository && chmod -R a+rX /opt/repository && rm -rf /root/.cache
 EXPOSE 8001 8002 8080
 
 FROM base AS cpu
+RUN affetto export -o /opt/repository && chmod -R a+rX /opt/repository && rm -rf /root/.cache
 USER 10001
 ENTRYPOINT ["affetto", "serve", "--target=onnx-native", "--host=0.0.0.0"]
 CMD ["--repository=/opt/repository"]
@@ -24,6 +24,8 @@ RUN version=$(basename "$(realpath /usr/lib/x86_64-linux-gnu/libnvinfer.so.??)" 
     && pip install --no-cache-dir --no-deps polygraphy \
         "tensorrt-cu13==${version}.*" "tensorrt-cu13-bindings==${version}.*" \
     && python3 -c "import tensorrt"
+RUN affetto export --precision fp32 -o /opt/repository \
+    && chmod -R a+rX /opt/repository && rm -rf /root/.cache
 RUN find /source /opt/repository -type f -print0 | sort -z | xargs -0 cat | sha256sum \
     | cut -c1-12 > /opt/image-id
 USER 10001

@@ -11,7 +11,7 @@ import affetto_export
 import affetto_kernels
 import affetto_models
 import affetto_spec
-from affetto_export.traces.archive import Trace, shipped
+from affetto_export.traces.archive import Trace, digest_of, shipped
 from affetto_export.traces.sources import Checkpoints
 from affetto_export.workers import run_jobs
 from affetto_models.catalogue import bundled, read_header
@@ -19,6 +19,7 @@ from affetto_spec.cache.entries import cached_folder, entry_path, is_cached
 from affetto_spec.cache.wheels import SILERO
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.files import sha256_of
+from affetto_spec.manifest import Precision
 from affetto_spec.pipelines import PIPELINES, embedded_in
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def cache_key(checkpoints: Checkpoints) -> str:
     """
     model = read_header(checkpoints[0]).model
     if fitting_trace(checkpoints):
-        code = ["surgery.py", "traces/binding.py", f"contents/{model}.py"]
+        code = ["surgery.py", "int8/layers.py", "traces/binding.py", f"contents/{model}.py"]
         files = [shipped(model), *filter(Path.exists, (EXPORTER / name for name in code))]
     else:
         packages = affetto_export, affetto_kernels, affetto_models, affetto_spec
@@ -69,35 +70,33 @@ def checkpoints_for(
     return {n: tuple(given.get(part, bundled(part)) for part in (n, *embedded[n])) for n in names}
 
 
-def export_all(pipelines: Sequence[str] | None, checkpoints: Sequence[Path]) -> list[Path]:
+def export_all(
+    pipelines: Sequence[str] | None, checkpoints: Sequence[Path], precision: Precision | None = None
+) -> list[Path]:
     """Export these pipelines, or all, from `checkpoints` where given and else the bundled ones.
 
     Each folder holds a manifest, and one ONNX file for each stage. After this, serving them needs
     no network.
     """
     chosen = checkpoints_for(pipelines, checkpoints)
-    entries = {name: f"{name}-{cache_key(own)}" for name, own in chosen.items()}
+    precisions = {name: _reachable(precision or "int8", own) for name, own in chosen.items()}
+    entries = {name: f"{name}-{precisions[name]}-{cache_key(own)}" for name, own in chosen.items()}
     if missing := [name for name, entry in entries.items() if not is_cached(entry)]:
         for name in missing:
             _check_exportable(chosen[name])
-        log.info("Preparing %s; this happens once", ", ".join(missing))
-        run_jobs({name: partial(_export, entries[name], chosen[name]) for name in missing})
+        kinds = ", ".join(f"{name} in {precisions[name]}" for name in missing)
+        log.info("Preparing %s; this happens once", kinds)
+        run_jobs({n: partial(_export, entries[n], chosen[n], precisions[n]) for n in missing})
     if any(map(listens, chosen)):
         SILERO.path()
     return [entry_path(entry) for entry in entries.values()]
 
 
-def trace_all(models: Sequence[str]) -> list[Path]:
-    """Write the shipped traces of these models, and of those whose graphs embed them."""
-    from affetto_export.traces.making import write_trace
-
-    chosen = {
-        name: own
-        for name, own in checkpoints_for(None, []).items()
-        if {name, *embedded_in(name)} & {*models}
-    }
-    run_jobs({name: partial(write_trace, own, shipped(name)) for name, own in chosen.items()})
-    return list(map(shipped, chosen))
+def _reachable(precision: Precision, checkpoints: Checkpoints) -> Precision:
+    """Ranges, and the proof that they cost no sound, hold only for the weights that they are of."""
+    trace = fitting_trace(checkpoints)
+    calibrated = trace and trace.ranges and trace.calibrated_for == digest_of(checkpoints)
+    return precision if calibrated else "fp32"
 
 
 def _check_exportable(checkpoints: Checkpoints) -> None:
@@ -109,9 +108,13 @@ def _check_exportable(checkpoints: Checkpoints) -> None:
         )
 
 
-def _export(entry: str, checkpoints: Checkpoints) -> None:
+def _export(entry: str, checkpoints: Checkpoints, precision: Precision) -> None:
     from affetto_export.traces.making import bind_trace, export_anew
 
     trace = fitting_trace(checkpoints)
-    fill = partial(bind_trace, trace) if trace else export_anew
-    cached_folder(entry, partial(fill, checkpoints), checksums=True)
+    fill = (
+        partial(bind_trace, trace, checkpoints, precision)
+        if trace
+        else partial(export_anew, checkpoints)
+    )
+    cached_folder(entry, fill, checksums=True)

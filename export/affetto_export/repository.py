@@ -11,7 +11,7 @@ from affetto_export import configs
 from affetto_export.cache import export_all, listens
 from affetto_spec.cache.wheels import SILERO
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.manifest import MANIFEST, Manifest
+from affetto_spec.manifest import MANIFEST, Manifest, Precision
 from affetto_spec.pipelines import PIPELINES, SPEAKING, owner_of
 from affetto_spec.shared import hifigan
 from affetto_spec.stages import Stage
@@ -34,6 +34,7 @@ def fill(repository: Path, exports: Sequence[Path], link: bool = False) -> None:
                 sample_rate=rate,
                 hop_samples=vocoder.hop_samples,
                 weights=f"{manifest.weights}+{vocoder.weights}",
+                precision="int8" if vocoder.precision == "int8" else manifest.precision,
             )
         for template in TEMPLATES.iterdir():
             if owner_of(template.name) == manifest.pipeline:
@@ -58,19 +59,26 @@ def fill(repository: Path, exports: Sequence[Path], link: bool = False) -> None:
                 shutil.copy(source, graph)
 
 
-def stages_in(repository: Path) -> list[Stage]:
-    if not (manifests := sorted(repository.glob(f"*/{MANIFEST}"))):
+def manifests_in(repository: Path) -> list[Manifest]:
+    if not (paths := sorted(repository.glob(f"*/{MANIFEST}"))):
         raise InvalidArgumentError(f"{repository} is not a repository from `affetto export`")
-    return [stage for path in manifests for stage in Manifest.read(path.parent).stages()]
+    return [Manifest.read(path.parent) for path in paths]
+
+
+def stages_in(repository: Path) -> list[Stage]:
+    return [stage for manifest in manifests_in(repository) for stage in manifest.stages()]
 
 
 def write_repository(
-    folder: Path, pipelines: Sequence[str] | None, checkpoints: Sequence[Path]
+    folder: Path,
+    pipelines: Sequence[str] | None,
+    checkpoints: Sequence[Path],
+    precision: Precision | None,
 ) -> None:
     """Write a repository that stands alone. It appears whole or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InvalidArgumentError(f"{folder} already exists; give a new or empty folder")
-    exports, folder = export_all(pipelines, checkpoints), folder.resolve()
+    exports, folder = export_all(pipelines, checkpoints, precision), folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".affetto-", dir=folder.parent) as scratch:
         fill(repository := Path(scratch, "repository"), exports)

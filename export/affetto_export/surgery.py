@@ -6,17 +6,21 @@ know the blocked layout costs two copies of the tensor.
 
 import itertools
 from collections.abc import Iterator
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import onnx
 import onnx_graphsurgeon as gs
 
+from affetto_spec.arrays import Samples
 from affetto_spec.stages import Axis, Stage
 
 LAYOUT = "layout/"
 """Starts the name of a node that only steers the layout, and gives back its input."""
-ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Relu", "LeakyRelu", "Tanh", "Sigmoid"}
+ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Relu", "LeakyRelu", "Tanh", "Sigmoid", "Erf"}
+END = np.iinfo(np.int64).max
+GELU = ["Div", "Mul", "Mul"]
 
 
 def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
@@ -25,36 +29,63 @@ def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
         yield from graphs_in(attribute.g)
 
 
-class _Editor:
+class Editor:
     def __init__(self, model: onnx.ModelProto) -> None:
+        self._functions = list(model.functions)
+        del model.functions[:]  # GraphSurgeon cannot sort a graph that has both these and loops.
         self.graph = gs.import_onnx(model)
         self._names = (f"tuned_{index}" for index in itertools.count())
 
     def constant(self, values: Any) -> gs.Constant:
-        return gs.Constant(next(self._names), np.ascontiguousarray(values))
+        return gs.Constant(next(self._names), np.array(values, order="C"))
 
     def add(
-        self, op: str, *inputs: Any, into: gs.Variable = None, name: str = "", **attributes: Any
+        self,
+        op: str,
+        *inputs: Any,
+        into: gs.Variable = None,
+        name: str = "",
+        domain: str | None = None,
+        **attributes: Any,
     ) -> gs.Tensor:
         """Append a node, whose inputs may be plain lists or arrays; return its output."""
         tensors = [x if isinstance(x, gs.Tensor) else self.constant(x) for x in inputs]
         output = gs.Variable(next(self._names)) if into is None else into
         self.graph.nodes.append(
-            gs.Node(op, name + next(self._names), attributes, tensors, [output])
+            gs.Node(op, name + next(self._names), attributes, tensors, [output], domain)
         )
         return output
 
     def nodes(self) -> list[gs.Node]:
         return list(self.graph.cleanup().toposort().nodes)
 
+    def model(self) -> onnx.ModelProto:
+        domains = {node.domain for node in self.nodes() if node.domain}
+        model: onnx.ModelProto = gs.export_onnx(self.graph)
+        del model.graph.value_info[:]
+        model.functions.extend(self._functions)
+        for domain in domains - {opset.domain for opset in model.opset_import}:
+            model.opset_import.add(domain=domain, version=1)
+        return model
 
-def _detach(node: gs.Node) -> gs.Variable:
+
+def detach(node: gs.Node) -> gs.Variable:
     (output,) = node.outputs
     node.outputs.clear()
     return output
 
 
-def _polyphase(editor: _Editor) -> None:
+def phases_of(weights: Samples, rate: int) -> Samples:
+    """Turn a transposed convolution's weights into `(outputs, rate, inputs, taps)`."""
+    return weights.reshape(*weights.shape[:2], -1, rate)[:, :, ::-1].transpose(1, 3, 0, 2)
+
+
+def slice_ends(transposed: gs.Node) -> tuple[list[int], list[int]]:
+    start, end = transposed.attrs["pads"]
+    return [start], [-end or END]
+
+
+def _polyphase(editor: Editor) -> None:
     """A transposed convolution is one plain convolution for each output phase, interleaved."""
     for node in editor.nodes():
         if node.op != "ConvTranspose":
@@ -64,8 +95,7 @@ def _polyphase(editor: _Editor) -> None:
         if kernel % rate:
             continue
         taps = kernel // rate
-        phases = weight.values.reshape(inputs, outputs, taps, rate)[:, :, ::-1]
-        weights = phases.transpose(1, 3, 0, 2).reshape(outputs * rate, inputs, taps)
+        weights = phases_of(weight.values, rate).reshape(outputs * rate, inputs, taps)
         y = editor.add(
             "Conv", x, weights, bias.values.repeat(rate), name=node.name, pads=[taps - 1] * 2
         )
@@ -73,11 +103,18 @@ def _polyphase(editor: _Editor) -> None:
             "Transpose", editor.add("Reshape", y, [0, outputs, rate, -1]), perm=[0, 1, 3, 2]
         )
         y = editor.add("Reshape", y, [0, outputs, -1])
-        start, end = node.attrs["pads"]
-        editor.add("Slice", y, [start], [-end or np.iinfo(np.int64).max], [2], into=_detach(node))
+        editor.add("Slice", y, *slice_ends(node), [2], into=detach(node))
 
 
-def _lift(editor: _Editor) -> None:
+def _fusable_gelus(editor: Editor) -> None:
+    """ONNX Runtime makes a GELU one pass, not five, but only if its products are in this order."""
+    for node in editor.nodes():
+        if node.op == "Erf" and [node.i().op, node.o().o().op, node.o().o().o().op] == GELU:
+            x, gate, whole = node.i().inputs[0], node.o().outputs[0], node.o().o().o()
+            editor.add("Mul", editor.add("Mul", x, gate), np.float32(0.5), into=detach(whole))
+
+
+def _lift(editor: Editor) -> None:
     """Run convolutions, and the elementwise work after them, on `(batch, channels, 1, steps)`."""
     lifted: dict[str, gs.Tensor] = {}
     computed: set[str] = set()
@@ -104,19 +141,20 @@ def _lift(editor: _Editor) -> None:
                 name=node.name,
                 pads=[0, start, 0, end],
                 group=node.attrs.get("group", 1),
-                **{key: [1, *node.attrs.get(key, [1])] for key in ("dilations", "strides")},
+                dilations=[1, *node.attrs.get("dilations", [1])],
+                strides=[1, *node.attrs.get("strides", [1])],
             )
         elif node.op in ELEMENTWISE and any(x.name in computed for x in node.inputs):
             y = editor.add(node.op, *map(lift, node.inputs), **node.attrs)
         else:
             continue
-        output = _detach(node)
+        output = detach(node)
         lifted[output.name] = y
         computed.add(output.name)
         editor.add("Squeeze", y, [-2], into=output)
 
 
-def _keep_blocked(editor: _Editor) -> None:
+def _keep_blocked(editor: Editor) -> None:
     """Hold residual blocks in the blocked layout, which LeakyRelu and a plain tensor would end.
 
     A depthwise convolution by 1 changes nothing, but ONNX Runtime fuses the activation into it,
@@ -148,20 +186,41 @@ def without_layout_nodes(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
-def _fold_taps(editor: _Editor) -> None:
-    """A convolution to one channel costs as much as one to a block of 8, so its taps fill those."""
+def _fold_means(editor: Editor) -> None:
+    """The division that averages parallel blocks can be part of the next convolution's weights."""
     for node in editor.nodes():
-        if node.op != "Conv":
+        if node.op == "Div" and _only_reader(node).op == "LeakyRelu":
+            (x, count), conv = node.inputs, _only_reader(node.o())
+            fixed = isinstance(count, gs.Constant) and count.values.size == 1 and count.values > 0
+            if fixed and conv.op == "Conv" and isinstance(conv.inputs[1], gs.Constant):
+                conv.inputs[1] = editor.constant(conv.inputs[1].values / count.values)
+                node.o().inputs[0] = x
+
+
+def _only_reader(node: gs.Node) -> gs.Node:
+    return node.o() if len(node.outputs[0].outputs) == 1 else gs.Node("")
+
+
+def _fold_taps(editor: Editor) -> None:
+    """A convolution to one channel costs as much as one to 16; a product by its taps does not."""
+    for node in editor.nodes():
+        if node.op != "Conv" or not isinstance(weight := node.inputs[1], gs.Constant):
             continue
-        x, weight, *bias = node.inputs
-        if isinstance(weight, gs.Constant) and weight.shape[0] == 1:
-            taps = weight.values.transpose(3, 1, 2, 0)
-            diagonal = np.eye(len(taps), dtype=np.float32)[None, :, None]
-            each = editor.add("Conv", x, taps, name=node.name)
-            editor.add("Conv", each, diagonal, *bias, into=_detach(node), **node.attrs)
+        plain = all(set(node.attrs.get(key, [1])) == {1} for key in ("strides", "dilations"))
+        if (
+            plain
+            and len(weight.shape) == 3
+            and weight.shape[0] == 1
+            and not any(node.attrs.get("pads", [0]))
+        ):
+            (x, _, *bias), taps = node.inputs, weight.shape[2]
+            each = editor.add("MatMul", weight.values[0].T, x, name=node.name)
+            ends = [([t, t], [t + 1, t + 1 - taps or END], [1, 2]) for t in range(taps)]
+            terms = [*bias, *(editor.add("Slice", each, *end) for end in ends)]
+            editor.add("Identity", reduce(partial(editor.add, "Add"), terms), into=detach(node))
 
 
-def _name_axes(editor: _Editor, stage: Stage) -> None:
+def _name_axes(editor: Editor, stage: Stage) -> None:
     """Give equal axes one name, which TensorRT then knows to be equal."""
     graph = editor.graph
     for port, tensor in zip(
@@ -174,16 +233,12 @@ def _axis_name(axis: Axis) -> str:
     return "free" if axis.up_to else f"length_x{axis.scale}_plus{axis.offset}"
 
 
-def tune(model: onnx.ModelProto, stage: Stage) -> onnx.ModelProto:
-    functions = list(model.functions)
-    del model.functions[:]  # GraphSurgeon cannot sort a graph that has both these and loops.
-    editor = _Editor(model)
+def tune(editor: Editor, stage: Stage) -> onnx.ModelProto:
     _polyphase(editor)
+    _fusable_gelus(editor)
+    _fold_means(editor)
+    _fold_taps(editor)
     _keep_blocked(editor)
     _lift(editor)
-    _fold_taps(editor)
     _name_axes(editor, stage)
-    tuned: onnx.ModelProto = gs.export_onnx(editor.graph.cleanup().toposort())
-    del tuned.graph.value_info[:]
-    tuned.functions.extend(functions)
-    return tuned
+    return editor.model()

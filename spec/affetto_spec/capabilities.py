@@ -31,6 +31,7 @@ class ModelEntry(Capabilities):
     emotions: list[str]
     sample_rate: int
     weights: str
+    precision: str
     cloned: dict[str, str]
     """The voices that an operator has added, each with a digest that changes with its file."""
 

@@ -15,6 +15,9 @@ Target = Literal["onnx", "onnx-native", "tensorrt"]
 """This is what serves them: the wheel's Triton with our backend, or NVIDIA's with one of its own.
 """
 
+Precision = Literal["int8", "fp32"]
+"""In int8, the layers that it costs no sound are narrowed, if the weights were calibrated."""
+
 MANIFEST = "manifest.json"
 
 
@@ -48,6 +51,8 @@ class Manifest:
     phoneme_ids: dict[str, list[int]] = field(default_factory=dict)
     weights: str = ""
     """This joins the start of each checkpoint's SHA-256 with `+`, the model's own first."""
+    precision: Precision = "fp32"
+    """This is int8 if any of the graphs that the pipeline calls has such a layer."""
     generation: int = 0
     """This is how often the server has loaded new weights; see `inner_name`."""
 

@@ -27,7 +27,7 @@ LOUD_AND_SILENT = {
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("engines") / "repository"
-    done = affetto("export", "-o", folder)
+    done = affetto("export", "--precision=fp32", "-o", folder)
     assert done.returncode == 0, done.stderr
     return folder
 
@@ -44,6 +44,13 @@ def test_every_stage_builds(repository):
     done = affetto("export", "--target=tensorrt", "--refresh", "-o", repository)
     assert done.returncode == 0, done.stderr
     assert_built(repository, "mixed", 15)
+
+
+def test_engines_are_not_built_from_int8_graphs(tmp_path):
+    assert affetto("export", "--models=emoq_tts", "-o", tmp_path).returncode == 0
+    done = affetto("export", "--target=tensorrt", "--refresh", "-o", tmp_path)
+    assert done.returncode == 2
+    assert "--precision fp32" in done.stderr
 
 
 def test_a_pipeline_builds_in_fp32(tmp_path):

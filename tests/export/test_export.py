@@ -23,7 +23,7 @@ from affetto_export.exportable import Graph
 from affetto_export.graphs import trace, verify
 from affetto_export.precision import mixed
 from affetto_export.repository import TEMPLATES
-from affetto_export.traces.binding import bind
+from affetto_export.traces.binding import bind, finish
 from affetto_models.catalogue import bundled, read_header
 from affetto_spec.cache.entries import cached_folder, is_cached
 from affetto_spec.cache.wheels import SILERO
@@ -72,7 +72,7 @@ UPSAMPLER = Stage("up", (Port("X", (4, Axis(offset=8))),), (Port("Y", (3, Axis(4
 @pytest.fixture(scope="module")
 def upsampler(tmp_path_factory):
     graph, path = Graph(UPSAMPLER, Upsampler()), tmp_path_factory.mktemp("up") / "up.onnx"
-    onnx.save(bind(trace(graph), UPSAMPLER, {}), path)
+    onnx.save(finish(bind(trace(graph), {}), UPSAMPLER), path)
     return graph, path
 
 

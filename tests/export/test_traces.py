@@ -29,7 +29,7 @@ def assert_binds(checkpoints, folder):
     trace, model = fitting_trace(checkpoints), graphs.load(checkpoints)
     assert trace, "run `affetto trace`"
     assert trace.manifest == model.manifest
-    bind_trace(trace, checkpoints, folder)
+    bind_trace(trace, checkpoints, "fp32", folder)
     for graph in model.graphs:
         graph.module.eval()
         graphs.verify(graph, folder / f"{graph.stage.name}.onnx")

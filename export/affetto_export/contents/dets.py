@@ -2,9 +2,16 @@
 
 from typing import Any
 
+from affetto_export.int8 import Layers
 from affetto_models.pipelines.dets.piper_voice import download_graph
 from affetto_models.pipelines.dets.piper_weights import PiperWeights
 from affetto_spec.arrays import Arrays
+
+INT8 = {
+    "dets_flow": Layers("flow"),
+    # Rounding in the last stage is heard as hiss.
+    "dets_decoder": Layers(balanced=r"stages\.0", clipped=r"stages\.1"),
+}
 
 
 def describe(config: dict[str, Any], tensors: Arrays) -> dict[str, Any]:

@@ -3,7 +3,13 @@
 from typing import Any
 
 from affetto_export.contents import emoq_tts
+from affetto_export.int8 import Layers
 from affetto_spec.arrays import Arrays
+
+INT8 = {
+    "diemo_tts_encoder": Layers(r"styler.*feed_forward"),  # The rest of it sets the durations.
+    "diemo_tts_decoder": Layers(r"decoder.*feed_forward"),
+}
 
 
 def describe(config: dict[str, Any], tensors: Arrays) -> dict[str, Any]:

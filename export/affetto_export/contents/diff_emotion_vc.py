@@ -4,9 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from affetto_export.int8 import Layers
 from affetto_models.published import hub_tensors, resemblyzer_tensors
 from affetto_spec.arrays import Arrays
 from affetto_spec.shared.mel_tts import PITCH_UNIT
+
+INT8 = {
+    "diff_emotion_vc_features": Layers(
+        balanced=r"encoder\.(layers|pos_conv)", by_frame=r"conv_layers\.[1-9]"
+    ),
+    "diff_emotion_vc_decoder": Layers(r"drafter.*feed_forward"),
+}
 
 
 def describe(config: dict[str, Any], tensors: Arrays) -> dict[str, Any]:

@@ -2,7 +2,17 @@
 
 from typing import Any
 
+from affetto_export.contents import hifigan
+from affetto_export.int8 import Layers
 from affetto_spec.arrays import Arrays
+from affetto_spec.pipelines.dualvc import MODES, stage_name
+
+_LAYERS = Layers(
+    # The pitch tracker is spared, since its errors add up in the phase.
+    r"recogniser\.(blocks|bottleneck)|encoder|decoder\.(pre|blocks|mix)|" + hifigan.LAYERS.plain,
+    hifigan.LAYERS.balanced,
+)
+INT8 = {stage_name(mode): _LAYERS for mode in MODES}
 
 
 def describe(config: dict[str, Any], tensors: Arrays) -> dict[str, Any]:

@@ -3,7 +3,13 @@
 import math
 from typing import Any
 
+from affetto_export.int8 import Layers
 from affetto_spec.arrays import Arrays
+
+INT8 = {
+    "emoq_tts_encoder": Layers(r"styler.*feed_forward"),  # The rest of it sets the durations.
+    "emoq_tts_decoder": Layers(r"decoder.*feed_forward"),
+}
 
 
 def describe(config: dict[str, Any], tensors: Arrays) -> dict[str, Any]:

@@ -71,7 +71,12 @@ def load(checkpoint: Path) -> Exportable:
         hop_samples=HOP_SAMPLES,
         geometry=asdict(Geometry(config.hub.width, config.sizes.width)),
     )
-    modules = HubFeatures(config.hub), SpeakerStage(), EmotionStage(model), DecoderStage(model)
+    modules = (
+        HubFeatures(config.hub).for_export(),
+        SpeakerStage(),
+        EmotionStage(model),
+        DecoderStage(model),
+    )
     return Exportable(
         manifest,
         tuple(Graph(*pair, ("melody",)) for pair in zip(manifest.stages(), modules, strict=True)),

@@ -5,13 +5,13 @@ import json
 import lzma
 import tarfile
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from affetto_export.traces.sources import Checkpoints
 from affetto_models.catalogue import read_header, read_shapes
-from affetto_spec.files import replacing
+from affetto_spec.files import replacing, sha256_of
 from affetto_spec.manifest import Manifest
 
 HEADER = "trace.json"
@@ -21,6 +21,10 @@ FREE_SETTINGS = ("inventory", "voices")
 
 def shipped(model: str) -> Path:
     return Path(__file__).with_name(f"{model}.tar.xz")
+
+
+def digest_of(checkpoints: Checkpoints) -> str:
+    return "+".join(sha256_of(path)[:12] for path in checkpoints)
 
 
 def settings_of(checkpoints: Checkpoints) -> list[dict[str, Any]]:
@@ -47,6 +51,10 @@ class Trace:
     tables: list[str]
     """These tensors are only looked up in, as that of the voices is, and may have any length."""
     graphs: Mapping[str, bytes]
+    calibrated_for: str = ""
+    """This is the `digest_of` the checkpoints on which `ranges` were measured."""
+    ranges: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+    """For each stage, these are its int8 layers, and the `Range`s of each."""
 
     def fits(self, checkpoints: Checkpoints) -> bool:
         ours, theirs = (

@@ -8,7 +8,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from affetto_export.surgery import graphs_in, tune
+from affetto_export.surgery import Editor, graphs_in, tune
 from affetto_export.traces.sources import leading
 from affetto_spec.arrays import Arrays
 from affetto_spec.stages import LARGEST_SHAPES, Stage
@@ -30,7 +30,7 @@ def tables_in(models: list[onnx.ModelProto]) -> set[str]:
     return looked_up - others
 
 
-def bind(model: onnx.ModelProto, stage: Stage, sources: Arrays) -> onnx.ModelProto:
+def bind(model: onnx.ModelProto, sources: Arrays) -> Editor:
     tables, weights = tables_in([model]), {}
     for weight in weights_of(model):
         source, shape = weight.doc_string, weight.type.tensor_type.shape.dim
@@ -38,7 +38,11 @@ def bind(model: onnx.ModelProto, stage: Stage, sources: Arrays) -> onnx.ModelPro
         weights[weight.name] = leading(sources[source], rows)
         model.graph.input.remove(weight)
     _fold(model, weights)
-    model = tune(model, stage)
+    return Editor(model)
+
+
+def finish(editor: Editor, stage: Stage) -> onnx.ModelProto:
+    model = tune(editor, stage)
     largest = {port.name: port.shape(*stage.profile[-1]) for port in stage.graph_inputs}
     model.metadata_props.add(key=LARGEST_SHAPES, value=json.dumps(largest))
     return model

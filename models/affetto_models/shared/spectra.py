@@ -60,8 +60,12 @@ class InverseDft(_Basis):
 
     def forward(self, real: Tensor, imaginary: Tensor) -> Tensor:
         if torch.compiler.is_exporting():
-            matrix = (self.basis(self.size, len(self.weights)) * self.weights).flatten(1).T
-            return torch.cat([real, imaginary], dim=-1) @ matrix
+            # Cosines are even in time and sines odd, so half of each matrix gives both halves.
+            cosines, sines = (
+                self.basis(self.size // 2 + 1, len(self.weights)) * self.weights
+            ).unbind(1)
+            even, odd = real @ cosines.T, imaginary @ sines.T
+            return torch.cat([even + odd, (even - odd)[..., 1:-1].flip(-1)], dim=-1)
         samples: Tensor = torch.fft.irfft(torch.complex(real, imaginary), self.size)
         return samples
 

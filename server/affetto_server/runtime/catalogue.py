@@ -40,6 +40,7 @@ class Voices:
                     emotions=m.emotions,
                     sample_rate=m.sample_rate,
                     weights=m.weights,
+                    precision=m.precision,
                     cloned={n: _digest([c, m.pitches_hz[n]]) for n, c in m.clones.items()},
                 )
                 for m in manifests

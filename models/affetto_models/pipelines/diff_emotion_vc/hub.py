@@ -1,12 +1,12 @@
 """Self-supervised speech features from a hub model shaped like wav2vec 2.0 or HuBERT."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import torch
 import transformers
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, pad
+from torch.nn.functional import conv1d, layer_norm, pad
 
 from affetto_models.pipelines.diff_emotion_vc.config import HubConfig
 from affetto_models.published import REVISIONS
@@ -26,6 +26,29 @@ def hub_width(model: str) -> int:
     return int(config.hidden_size)
 
 
+class FirstLayer(nn.Module):
+    """The first convolution and its norm over time, whose output is the network's largest tensor.
+
+    Both are linear, so the norm goes into the weights, and the channels can stay last.
+    """
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        self.conv, self.layer_norm, self.activation = layer.conv, layer.layer_norm, layer.activation
+
+    def forward(self, wave: Tensor) -> Tensor:
+        (taps,), (stride,), norm = self.conv.kernel_size, self.conv.stride, self.layer_norm
+        picks = torch.eye(taps, device=wave.device)[:, None]
+        windows, weights = conv1d(wave, picks, stride=stride).mT, self.conv.weight[:, 0].T
+        windows = windows - windows.mean(dim=1, keepdim=True)
+        products = windows.mT @ (windows @ weights) / windows.shape[1]
+        variance = (products * weights).sum(dim=1, keepdim=True)
+        scaled = weights * (norm.weight * torch.rsqrt(variance + norm.eps))
+        with_bias = torch.cat([scaled, norm.bias.expand(wave.shape[0], 1, -1)], dim=1)
+        out: Tensor = self.activation(pad(windows, (0, 1), value=1.0) @ with_bias).mT
+        return out
+
+
 class HubFeatures(nn.Module):
     def __init__(self, config: HubConfig) -> None:
         super().__init__()
@@ -42,6 +65,12 @@ class HubFeatures(nn.Module):
             attn_implementation="eager",
         )
         self.requires_grad_(False).eval()
+
+    def for_export(self) -> Self:
+        layers = self.model.feature_extractor.conv_layers
+        if isinstance(getattr(layers[0], "layer_norm", None), nn.GroupNorm):
+            layers[0] = FirstLayer(layers[0])
+        return self
 
     def forward(self, samples: Tensor) -> tuple[Tensor, Tensor]:
         """Turn `(batch, samples)` into content and emotion features `(batch, samples / 320,

@@ -1,6 +1,7 @@
 """HiFi-GAN's generator, causal but for one frame, with a source-filter or a time-domain head."""
 
 import math
+from contextlib import nullcontext
 from typing import Literal, Self
 
 import torch
@@ -178,7 +179,9 @@ class Vocoder(Storable[VocoderConfig]):
         """Output at an input frame's position describes the frame before it."""
         if self.head is None:
             return x[:, 0].tanh()
-        with torch.autocast(mel.device.type, enabled=False):
+        # In a trace, such a block would hide which module each node is of.
+        exporting = torch.compiler.is_exporting()
+        with nullcontext() if exporting else torch.autocast(mel.device.type, enabled=False):
             pitch = memory.of(self, "pitch").extend(torch.stack([f0_hz, phase], dim=2), 2)
             f0_hz, phase = pitch.unbind(dim=2)
             f0_hz, hops = f0_hz.clamp(MIN_F0_HZ, MAX_F0_HZ), (-1, self.config.hop_samples)
