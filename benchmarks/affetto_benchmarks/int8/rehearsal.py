@@ -41,6 +41,8 @@ TEXTS = (
     "Is that really all you have to say?",
 )
 """Between them they have every English sound."""
+NUMBERS = "12, 45, 368? 7, 91, 1000!"
+"""A voice of any language can read these."""
 SOURCES = ((16_000, 1.0, 0.0), (24_000, 0.15, 1e-3), (13_000, 2.5, 0.0), (20_000, 1.0, 5e-3))
 """The sample is resampled to each rate, which shifts its voice, and given this gain and noise."""
 
@@ -78,17 +80,27 @@ def _arrays(inputs: dict[str, str | bytes | int]) -> Arrays:
     }
 
 
+def _foreign_voices(manifest: Manifest) -> dict[str, str]:
+    return {voice: code for voice, code in manifest.voice_languages().items() if code != "en"}
+
+
 def options(runner: Runner, case: int) -> dict[str, str | bytes | int]:
-    """Successive cases go through the model's voices and emotions."""
-    choices = {"VOICE": list(runner.manifest.voices), "EMOTION": runner.manifest.emotions}
+    """Successive cases go through the model's English voices and its emotions."""
+    manifest = runner.manifest
+    voices = [voice for voice in manifest.voices if voice not in _foreign_voices(manifest)]
+    choices = {"VOICE": voices, "EMOTION": manifest.emotions}
     return {"SEED": case} | {k: names[case % len(names)] for k, names in choices.items() if names}
 
 
 def answer(
-    runner: Runner, case: int, given: str | Samples, windows: Sequence[int] = WINDOW_BUCKETS[-1:]
+    runner: Runner,
+    case: int,
+    given: str | Samples,
+    windows: Sequence[int] = WINDOW_BUCKETS[-1:],
+    **others: str,
 ) -> Audio:
     """Speak a text or convert a recording."""
-    inputs = options(runner, case)
+    inputs = options(runner, case) | others
     inputs |= {"TEXT": given} if isinstance(given, str) else {"SOURCE": as_wav(given)}
     chunks = runner.run(Request(_arrays(inputs), lambda _: None, windows))
     return Audio(np.concatenate([chunk.samples for chunk in chunks]), runner.manifest.sample_rate)
@@ -117,6 +129,8 @@ def rehearse(model: str) -> dict[str, list[Call]]:
         if pipeline.task == "speech":
             for case in range(max(len(TEXTS), 4 * len(voices))):
                 answer(runner, case, TEXTS[case % len(TEXTS)])
+            for case, (voice, code) in enumerate(_foreign_voices(runner.manifest).items()):
+                answer(runner, case, NUMBERS, VOICE=voice, LANGUAGE=code)
         else:
             for case in range(max(len(SOURCES), len(voices), len(emotions))):
                 answer(runner, case, _source(case))
