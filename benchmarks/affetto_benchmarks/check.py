@@ -56,7 +56,9 @@ def _request(model: str, catalogue: Catalogue, case: int, client: Client) -> Aud
     pipeline = model.removesuffix(STREAM_SUFFIX)
     entry, options = catalogue["models"][pipeline], dict[str, Any]()
     if voices := entry["voices"]:
-        options["voice"] = voices[case % len(voices)]
+        options["voice"] = voice = voices[case % len(voices)]
+        if voice in entry["languages"]:  # A voice of another language would refuse the text.
+            options["language"] = entry["languages"][voice]
     if (emotions := entry["emotions"]) and case and "REFERENCE" in entry["inputs"]:
         options["reference"] = as_wav(_recording(case - 1))
     elif emotions:

@@ -28,6 +28,9 @@ READINGS = {
         "La Sra. Gil, p. ej., en EE. UU.": "La señora Gil, por ejemplo, en Estados Unidos",
         "Llame al 612 345 678": "Llame al seis uno dos, tres cuatro cinco, seis siete ocho",
         "ana.gil@correo.es": "ana punto gil arroba correo punto es",
+        "1. El capítulo 1 trata de 1 gato": "uno, El capítulo uno trata de un gato",
+        "½ kg, 1'5 m y 2,000 pesos": "medio kilogramo, uno coma cinco metros y dos mil pesos",
+        "$5-10 o 3,50 euros": "cinco a diez dólares o tres euros con cincuenta céntimos",
         "versión 2.1.3": "versión dos punto uno punto tres",
     },
     "fr": {
@@ -40,6 +43,7 @@ READINGS = {
         "la 1ʳᵉ fois, au XIXe siècle": "la première fois, au dix-neuvième siècle",
         "M. Roy, 12 av. Foch": "monsieur Roy, douze avenue Foch",
         "06 12 34 56 78": "zéro six, douze, trente-quatre, cinquante-six, soixante-dix-huit",
+        "1m80": "un mètre quatre-vingts",
         "1/2 litre, 16 Go": "un demi litre, seize gigaoctets",
     },
     "it": {
@@ -48,12 +52,14 @@ READINGS = {
         "€ 28,05 e 3 mld €": "ventotto euro e cinque centesimi e tre miliardi di euro",
         "1 ora, 21 persone, 188 kg": "una ora, ventuno persone, centottantotto chilogrammi",
         "Chiama l'avv. Greco": "Chiama l'avvocato Greco",
+        "1.500,00 euro nel '900": "mille cinquecento euro nel novecento",
         "Luigi XIV": "Luigi quattordicesimo",
     },
     "pt": {
         "R$ 2,5 bi e R$ 0,99": "dois vírgula cinco bilhões de reais e noventa e nove centavos",
         "em 01/05, às 2h30": "em primeiro de maio, às duas horas e trinta",
         "2 pessoas em 2 dias": "duas pessoas em dois dias",
+        "1º/05/2024": "primeiro de maio de dois mil e vinte e quatro",
         "3 em cada 10": "três em cada dez",
         "CEP 01310-100": "CEP zero um três um zero, um zero zero",
         "A Dra. Lima, 12x de R$ 1": "A doutora Lima, doze vezes de um real",

@@ -31,6 +31,10 @@ def served(client: Client, model: str) -> ModelEntry:
     return entry
 
 
+def english_voices(entry: ModelEntry) -> list[str]:
+    return [voice for voice in entry["voices"] if entry["languages"][voice] == "en"]
+
+
 def _share_above_8_khz_db(clips: Sequence[Audio]) -> float:
     samples, rate = np.concatenate([clip.samples for clip in clips]), clips[0].sample_rate
     hz, power = welch(samples, rate)
@@ -52,7 +56,7 @@ class ExpressiveEvaluation:
         self._client, self._model, self._sentences, self._judges = client, model, sentences, judges
         test = [recording for corpus in corpora for recording in list_corpus(corpus, "test")]
         entry = served(client, model)
-        self._emotions, self._cast = entry["emotions"], voices or entry["voices"]
+        self._emotions, self._cast = entry["emotions"], voices or english_voices(entry)
         self._voices = [self._cast[i % len(self._cast)] for i in range(len(sentences))]
         self._speakers = Speakers(test)
         for voice in self._voices:

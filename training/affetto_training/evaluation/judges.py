@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from copy import copy
 from functools import cached_property
 from statistics import fmean
 from types import ModuleType
@@ -17,6 +18,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from affetto_client import Audio
+from affetto_client.text.tracked import Tracked
+from affetto_frontend.text.characters import plain
+from affetto_frontend.text.languages.rules import rules_of
 from affetto_training.trainer import has_fast_bf16
 
 RATE = 16_000
@@ -80,6 +84,14 @@ class _Unpadded(nn.Module):
 class Judges:
     """Each model loads when it is first needed."""
 
+    language = "en"
+
+    def in_language(self, code: str) -> "Judges":
+        """Return judges of another language, which share the models that are loaded by now."""
+        other = copy(self)
+        other.language = code
+        return other
+
     @cached_property
     def whisper(self) -> tuple[Any, Any]:
         transformers.logging.set_verbosity_error()
@@ -110,13 +122,13 @@ class Judges:
             waves = [at_16k(clip) for clip in clips[start : start + WHISPER_BATCH]]
             features = processor(waves, sampling_rate=RATE, return_tensors="pt").input_features
             ids = model.generate(
-                features.to(model.dtype), language="en", max_new_tokens=WHISPER_MAX_TOKENS
+                features.to(model.dtype), language=self.language, max_new_tokens=WHISPER_MAX_TOKENS
             )
             heard += processor.batch_decode(ids, skip_special_tokens=True)
         return heard
 
     def wer_percent(self, texts: Sequence[str], clips: Sequence[Audio]) -> float:
-        """Return the WER over all words, after Whisper's English normaliser on both sides.
+        """Return the WER over all words, after `normalise` on both sides.
 
         Whisper takes as long over one short clip as over 30 s, so clips share its window. It
         sometimes skips a sentence there, so where words are missing or added, each is heard alone.
@@ -131,7 +143,12 @@ class Judges:
         return 100 * jiwer.wer(said, list(map(self.normalise, heard)))
 
     def normalise(self, text: str) -> str:
-        return str(self.whisper[0].tokenizer.normalize(text))
+        """Whisper's own normaliser knows the numbers of English alone, so we spell out the rest."""
+        tokenizer = self.whisper[0].tokenizer
+        if self.language == "en":
+            return str(tokenizer.normalize(text))
+        spelled = rules_of(self.language).expand(plain(Tracked(text, range(len(text)))))
+        return " ".join(tokenizer.basic_normalize(spelled.text).split())
 
     def scores(self, texts: Sequence[str], clips: Sequence[Audio]) -> dict[str, float]:
         """Return what every evaluation reports of the words and the sound."""

@@ -9,7 +9,7 @@ from babel import Locale
 from babel.core import get_global
 from babel.numbers import get_currency_name, get_territory_currencies
 
-from affetto_frontend.text.forms.context import LETTER, Rules, either, word_after
+from affetto_frontend.text.forms.context import LETTER, Rules, either, follows, word_after
 from affetto_frontend.text.forms.numbers import MAX_DIGITS, NUMBER, Number, Numbers
 
 Noun = Callable[[str], str]
@@ -17,6 +17,8 @@ Noun = Callable[[str], str]
 
 SIGNS = {"€": "EUR", "$": "USD", "£": "GBP", "¥": "JPY", "R$": "BRL", "₹": "INR", "₽": "RUB"}
 """These are read by the first word of their name alone, since "$" may be any dollar."""
+SPELT_OUT = ("€", "$", "R$")
+"""These have cents after their name too. A pound may be a weight."""
 LIKE_WORDS = ("ALL", "AMD", "BAM", "BOB", "COP", "CUP", "CVE", "GEL", "MAD", "PHP", "SOS", "TOP")
 """These codes are currencies only after a number, and not in "TOP 10"."""
 COMMON_UNITS = re.compile(
@@ -75,12 +77,13 @@ class Amounts:
         self._currencies = {code: code for code in in_use if code in self._locale.currencies}
         self._currencies |= {s: c for c, s in marked.items() if c in in_use and not s.isalpha()}
         self._currencies |= {"US$": "USD", **SIGNS}
+        self._spelt = {self._currency(s)(form): s for s in SPELT_OUT for form in ("one", "other")}
         self._scales = dict(self._wording.scales)
         for power in (3, 6, 9, 12):
             self._scales |= {self._scale(power, form): power for form in ("one", "other")}
 
     def rules(self) -> Rules:
-        currency, unit = either(self._currencies), either(self._units)
+        currency, unit = either([*self._currencies, *self._spelt]), either(self._units)
         amount = rf"(?P<number>{NUMBER})(?: ?(?P<scale>{either(self._scales)})(?!{LETTER}))?"
         per = rf"(?: ?/ ?(?P<per>{unit}|{LETTER}+)(?![\w²³]))?"
         of, leading = either(self._wording.of), either(self._currencies.keys() - LIKE_WORDS)
@@ -96,6 +99,7 @@ class Amounts:
             (rf"{amount} ?(?P<unit>{unit})(?![\w²³'-]){per}", self._measure),
             (rf"(?P<number>{NUMBER}) ?(?P<scale>{spelled})(?!\w)", self._scaled),
             (rf"(?<={LETTER})/({unit})(?![\w²³])", lambda match: self._per("", match[1])),
+            (r"(?<![\w'])(?:[km]g|[kcm]m|ml)(?![\w'])", self._lone_unit),
             (either(SIGNS), lambda match: self._currency(match[0])("other")),
         ]
 
@@ -148,13 +152,14 @@ class Amounts:
         return noun
 
     def _money(self, match: re.Match[str]) -> str:
-        number, noun = Number.parse(match["number"]), self._currency(match["currency"])
+        written = self._spelt.get(match["currency"], match["currency"])
+        number, noun = Number.parse(match["number"]), self._currency(written)
         power, wording = self._scales.get(match["scale"], 0), self._wording
         if match[0].startswith("$") and len(number.decimals) == 3 and not power:
             number = Number(number.whole + number.decimals)  # As Mexico writes $1,500.
         if power or len(number.decimals) not in (1, 2):
             return self._per(self._counted(number, power, noun), match["per"])
-        names = wording.cents.get(self._currencies[match["currency"]], wording.cents[""])
+        names = wording.cents.get(self._currencies[written], wording.cents[""])
         whole, cents = Number(number.whole), Number(str(int(number.decimals.ljust(2, "0"))))
         parts = [self._counted(whole, 0, noun)] if whole.value or not cents.value else []
         if cents.value:
@@ -173,6 +178,10 @@ class Amounts:
         if unit in ("percent", "permille"):
             return f"{self._numbers.alone(number)} {self.name(unit, 'other')}"
         return self._per(self._counted(number, power, lambda f: self.name(unit, f)), match["per"])
+
+    def _lone_unit(self, match: re.Match[str]) -> str:
+        single = follows(match, either([*self._wording.half_alone, self._per("", "x").split()[0]]))
+        return self.name(self._units[match[0]], "one" if single else "other")
 
     def _per(self, said: str, written: str | None) -> str:
         if written is None:

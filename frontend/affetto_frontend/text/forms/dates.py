@@ -43,7 +43,7 @@ class Dates:
                 rf"{_START}(\d{{4}})([-/]){_MONTH}\2{_DAY}{_END}",
                 lambda m: self.date(m[4], m[3], m[1]),
             ),
-            (rf"{_START}{_DAY}([-/.]){_DAY}\2(\d{{4}}|\d\d){_END}", self._numeric),
+            (rf"{_START}{_DAY}[º°]?([-/.]){_DAY}\2(\d{{4}}|\d\d){_END}", self._numeric),
             (rf"{_START}{_DAY}/{_MONTH}{_END}", self._day_and_month),
             (rf"{_START}{_MONTH}/((?:19|20)\d\d){_END}", lambda m: self.date(None, m[1], m[2])),
             (

@@ -13,7 +13,7 @@ from affetto_spec.languages import Wording
 
 MAX_DIGITS, MAX_ORDINAL_DIGITS, MAX_DECIMALS_AS_A_NUMBER = 15, 4, 3
 _GROUPED = r"[1-9]\d{0,2}(?:(?:\.\d{3}){1,4}|(?: \d{3}){1,4}|(?:'\d{3}){1,4})(?:,\d+)?"
-_AS_IN_ENGLISH = r"[1-9]\d{0,2}(?:(?:,\d{3}){2,4}(?:\.\d+)?|,\d{3}\.\d+)"
+_AS_IN_ENGLISH = r"[1-9]\d{0,2}(?:(?:,\d{3}){2,4}(?:\.\d+)?|,\d{3}\.\d+|,000)"
 NUMBER = rf"(?<!\d)(?<!\d[.,])(?:{_GROUPED}|{_AS_IN_ENGLISH}|\d++(?:[.,]\d++)?)(?![.,]?\d)"
 
 
@@ -42,6 +42,9 @@ class Numbers:
         self.locale, self.wording = Locale.parse(code), wording
         signs = (name.split()[0] for name in wording.signs.values())
         self.small_words = wording.small_words | {wording.over, *signs}
+        labels = [*wording.labels.values(), wording.before_romans, wording.signs["#"]]
+        self._naming = "|".join(labels)
+        """After one of these, a number counts nothing, as in "chapter 1 says"."""
         self._engine = RbnfEngine.for_language(code)
         self.spell = lru_cache(4096)(self._spell)
 
@@ -89,7 +92,7 @@ class Numbers:
         if match[0].isdecimal() and _is_a_code(match[0]):
             return self.digits(match[0])
         agrees = number.whole == "1" or re.search(f"(?:{self.wording.plural})$", noun)
-        if noun and agrees and noun not in self.small_words:
+        if noun and agrees and noun not in self.small_words and not follows(match, self._naming):
             return self.counting(number, self.is_feminine(noun))
         if len(number.whole) <= 2 and follows(match, self.wording.feminine_articles):
             return self.counting(number, True)

@@ -21,6 +21,7 @@ class Numerals:
 
     def code_rules(self) -> Rules:
         return [
+            (r"(?<![\w'])'(?=\d)", ""),
             (_GROUPS, self._code),
             (rf"(?<![\w/-])({NUMBER}[%º°ª]?) ?[-\u2013] ?(?={NUMBER}(?!-\d))", self._range),
             (
@@ -64,7 +65,7 @@ class Numerals:
 
     def _range(self, match: re.Match[str]) -> str:
         after = self._wording.to_after.items()
-        return f"{match[1]} {next((to for w, to in after if follows(match, w)), self._wording.to)} "
+        return f"{match[1]} {next((to for w, to in after if follows(match, w)), self._wording.to)}"
 
     def _code(self, match: re.Match[str]) -> str | None:
         written, groups = match[0], re.findall(r"\d+", match[0])

@@ -13,6 +13,10 @@ from affetto_frontend.text.forms.numerals import Numerals
 from affetto_frontend.text.forms.say_as import SayAs
 from affetto_spec.languages import Language, Wording
 
+_SPELLINGS = [(r"(?<=\d)'(?=\d\d?\b)", ","), (r"(?<=\d) ?m(?=\d\d\b)", " m ")]
+"""These make 1'5 and 1m80 into forms that the rules know."""
+_ONE_SPACE = " {2,}", " "
+
 
 class Forms:
     def __init__(self, language: Language, wording: Wording) -> None:
@@ -38,9 +42,15 @@ class Forms:
 
     def expand(self, sentence: Tracked) -> Tracked:
         """Return the sentence in words."""
-        sentence = sentence.rewritten(self._first, apart=True)
+        sentence = sentence.rewritten(_SPELLINGS).rewritten(self._first, apart=True)
         if re.search(r"[\d€$£]", sentence.text):
-            rules = [*self._with_digits, *self._signs, *self._amounts, *self._numerals.last_rules()]
+            rules = [
+                *self._with_digits,
+                *self._signs,
+                _ONE_SPACE,
+                *self._amounts,
+                *self._numerals.last_rules(),
+            ]
         else:
             rules = self._signs
-        return sentence.rewritten(rules, apart=True).sub(" {2,}", " ").rewritten(PAUSES)
+        return sentence.rewritten(rules, apart=True).sub(*_ONE_SPACE).rewritten(PAUSES)

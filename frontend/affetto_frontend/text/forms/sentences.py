@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from affetto_client.text.sentences import numbers_an_item
 from affetto_frontend.text.forms.context import LETTER, REACH
 from affetto_frontend.text.forms.words import Abbreviations
 
@@ -20,7 +21,8 @@ def sentence_ends(text: str, known: Abbreviations, small_words: frozenset[str]) 
         maybe.add(short.end() - 1)
     for match in _CANDIDATE.finditer(text):
         at, following = match.start(), _NEXT.match(text, match.end())
-        if not following or at in never:
+        item = numbers_an_item(text, at) and never.isdisjoint(range(at - 6, at))
+        if not following or at in never or item:
             continue
         after = following[1]
         opens = after[0].isupper() or after in "¿¡"
