@@ -15,7 +15,6 @@ from affetto_spec.languages import Language, Wording
 
 _SPELLINGS = [(r"(?<=\d)'(?=\d\d?\b)", ","), (r"(?<=\d) ?m(?=\d\d\b)", " m ")]
 """These make 1'5 and 1m80 into forms that the rules know."""
-_ONE_SPACE = " {2,}", " "
 
 
 class Forms:
@@ -47,10 +46,9 @@ class Forms:
             rules = [
                 *self._with_digits,
                 *self._signs,
-                _ONE_SPACE,
                 *self._amounts,
                 *self._numerals.last_rules(),
             ]
         else:
             rules = self._signs
-        return sentence.rewritten(rules, apart=True).sub(*_ONE_SPACE).rewritten(PAUSES)
+        return sentence.rewritten(rules, apart=True).sub(" {2,}", " ").rewritten(PAUSES)
