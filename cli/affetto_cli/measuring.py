@@ -166,7 +166,7 @@ def _write_samples(
     arguments: Namespace, connection: Mapping[str, Any], text: str, peers: Sequence["Peer"]
 ) -> None:
     from affetto_client import Client
-    from affetto_training.evaluation.expressive import served
+    from affetto_training.evaluation.expressive import english_voices, served
     from affetto_training.evaluation.samples import write_samples
 
     with Client(**connection) as client:
@@ -178,7 +178,7 @@ def _write_samples(
                 )
                 for name in entry["emotions"] or [""]
             }
-            for voice in arguments.voices or entry["voices"]
+            for voice in arguments.voices or english_voices(entry)
         }
     clips |= {f"{peer.name} (peer)": {"neutral": peer.speak(text)} for peer in peers}
     write_samples(arguments.samples, text, clips)

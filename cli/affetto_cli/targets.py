@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from affetto_spec.capabilities import Task, candidates
+from affetto_spec.capabilities import Task, candidates, lacking
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import read_text
 from affetto_spec.limits import BLS_THREADS
@@ -156,7 +156,7 @@ def models_to_start(
             export, *_ = export_all(
                 [name], [given[model] for model in used if model in given], arguments.precision
             )
-            if voices <= with_voices(Manifest.read(export), cloned).voices.keys():
+            if not lacking(voices, with_voices(Manifest.read(export), cloned).voices):
                 names = [name]
                 break
         wanted.update(names)

@@ -13,6 +13,7 @@ EXAMPLE_RANGES = {
     "CONTOUR": (0.0, 0.1),
     "ANGLES": (0.8, 0.1),
     "PITCH": (1.0, 0.05),
+    "SHARES": (0.25, 0.05),
     "TIMBRE": (0.0, 0.05),
     "PARTIAL": (0.01, 0.003),
 }

@@ -1,10 +1,12 @@
 """What a pipeline can do, and how a model is picked for a request that names none."""
 
+import re
 import reprlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
+from affetto_spec.blends import blend_in
 from affetto_spec.errors import InvalidArgumentError, NotFoundError
 from affetto_spec.languages import code_of
 from affetto_spec.wire import STREAM_SUFFIX
@@ -77,8 +79,14 @@ class Pipeline:
 
 def split_voice(name: str) -> tuple[str, str | None]:
     """A voice may bring an emotion after a dot, as in `emma.happy`."""
-    voice, _, emotion = name.partition(".")
-    return voice, emotion.lower() or None
+    voice, *emotion = re.split(r"\.(?!\d)", name, maxsplit=1)  # A weight may have a dot too.
+    return voice, "".join(emotion).lower() or None
+
+
+def lacking(voices: Collection[str], known: Collection[str]) -> list[str]:
+    """Return those of the voices, and of the voices in blends, that are not known."""
+    parts = (blend_in(voice, "VOICE") for voice in voices if voice not in known)
+    return [name for blend in parts for name in blend if name not in known]
 
 
 def objection(name: str, model: Capabilities, inputs: Collection[str]) -> str | None:
@@ -121,10 +129,10 @@ def choose_model(
     if codes := set(map(code_of, languages)):
         names.sort(key=lambda name: not codes <= set(models[name]["languages"].values()))
     for name in names:
-        if set(voices) <= set(models[name]["voices"]):
+        if not lacking(voices, models[name]["voices"]):
             return name
     known = dict.fromkeys(voice for name in names for voice in models[name]["voices"])
-    if unknown := [voice for voice in voices if voice not in known]:
+    if unknown := lacking(voices, known):
         raise InvalidArgumentError(
             f"VOICE {reprlib.repr(unknown[0])} is unknown; there are {', '.join(known)}"
         )

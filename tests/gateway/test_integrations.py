@@ -29,6 +29,7 @@ from wyoming.tts import (
 from affetto_client import FLUSH, Audio, Client, InvalidArgumentError
 from affetto_frontend.audio.voices import Voice
 from affetto_server.gateway.voices import resolve, speaking
+from affetto_spec.blends import blend_in
 from affetto_spec.shared import timbre
 
 ROOT, KEY = Path(__file__).parents[2], "a-key-for-the-tests"
@@ -151,7 +152,8 @@ def test_a_caller_with_no_key_is_shown_only_the_stock_voices(keyed):
         ("English-US.Male-1", "michael"),
         ("English-US-RadTTS.Female-Fearful", "heart.fear"),
         ("bf_emma", "emma"),
-        ("am_adam(2)+af_sky(1)", "michael"),
+        ("am_adam(2)+af_sky(1)", "michael(2.0)+heart(1.0)"),
+        ("Emma:0.25,ash.sad", "anna(1.0)+emma(0.25).sad"),
         ("af_anna", "heart"),
     ],
 )
@@ -167,7 +169,8 @@ def test_any_name_gives_a_served_voice_or_an_error(own):
     for _ in range(2000):
         name = "".join(generator.choices(parts, k=generator.randint(1, 5)))
         try:
-            voices.add(resolve(name, models, {"ash": "anna"}).voice)
+            voice = resolve(name, models, {"ash": "anna"}).voice
+            voices.update(blend_in(voice, "VOICE") if voice else [None])
         except InvalidArgumentError:
             voices.add("refused")
     assert voices == {"emma", "heart", "anna", None, "refused"}

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from affetto_export.exportable import Exportable, Graph
 from affetto_export.pipelines import mel_tts
 from affetto_models.pipelines.diemo_tts.model import DiemoTts
+from affetto_models.shared.fastspeech.backbone import Blend
 
 
 class ReferenceStage(nn.Module):
@@ -24,11 +25,11 @@ class EncoderStage(nn.Module):
         self.backbone = model.backbone
 
     def forward(
-        self, ids: Tensor, mask: Tensor, speaker: Tensor, emotion: Tensor
+        self, ids: Tensor, mask: Tensor, speakers: Tensor, shares: Tensor, emotion: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         text = self.backbone.encode(ids, mask[..., None])
         return mel_tts.token_outputs(
-            self.backbone, text, mask[..., None], speaker, emotion[:, None]
+            self.backbone, text, mask[..., None], Blend(speakers, shares), emotion[:, None]
         )
 
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from affetto_export.exportable import Exportable, Graph
 from affetto_export.pipelines import mel_tts
 from affetto_models.pipelines.emoq_tts.model import EmoqTts
+from affetto_models.shared.fastspeech.backbone import Blend
 
 
 class EncoderStage(nn.Module):
@@ -16,13 +17,23 @@ class EncoderStage(nn.Module):
         self.backbone, self.renderer = model.backbone, model.emotion_renderer
 
     def forward(
-        self, ids: Tensor, mask: Tensor, speaker: Tensor, emotion: Tensor, intensity: Tensor
+        self,
+        ids: Tensor,
+        mask: Tensor,
+        speakers: Tensor,
+        speaker_shares: Tensor,
+        emotions: Tensor,
+        shares: Tensor,
+        intensity: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        mask, emotion = mask[..., None], emotion[:, 0].long()
+        """The first emotion, which is the heaviest, sets the intensities that are predicted."""
+        mask, parts = mask[..., None], emotions.long().unbind(dim=1)
         text = self.backbone.encode(ids, mask)
-        chosen = torch.where(intensity < 0, self.renderer.predict(text, mask, emotion), intensity)
-        rendered = self.renderer(emotion, chosen)
-        return mel_tts.token_outputs(self.backbone, text, mask, speaker, rendered)
+        chosen = torch.where(intensity < 0, self.renderer.predict(text, mask, parts[0]), intensity)
+        rendered = torch.stack([self.renderer(emotion, chosen) for emotion in parts], dim=1)
+        emotion = (rendered * shares[..., None, None]).sum(dim=1)
+        speaker = Blend(speakers, speaker_shares)
+        return mel_tts.token_outputs(self.backbone, text, mask, speaker, emotion)
 
 
 def load(checkpoint: Path) -> Exportable:

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from affetto_models.pipelines.diemo_tts.model import DiemoTts
 from affetto_models.pipelines.emoq_tts.model import EmoqTts
-from affetto_models.shared.fastspeech.backbone import Backbone
+from affetto_models.shared.fastspeech.backbone import Backbone, Blend
 from affetto_models.shared.timbre import Timbre
 from affetto_spec.manifest import Manifest
 from affetto_spec.shared.mel import HOP_SAMPLES, MIN_F0_HZ, PADDING_MEL, SAMPLE_RATE
@@ -14,12 +14,12 @@ from affetto_spec.shared.mel_tts import TIMING_FEATURES, Geometry
 
 
 def token_outputs(
-    backbone: Backbone, text: Tensor, mask: Tensor, speaker: Tensor, emotion: Tensor
+    backbone: Backbone, text: Tensor, mask: Tensor, speaker: Blend, emotion: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Return HIDDEN, LOG_F0 and SPANS."""
-    hidden, variances = backbone.adapt(text, mask, speaker[:, 0], emotion)
+    hidden, variances = backbone.adapt(text, mask, speaker, emotion)
     spans = (variances.log_frames.exp() * mask)[..., 0]
-    return hidden, backbone.log_f0(variances.pitch, speaker[:, 0]), spans
+    return hidden, backbone.log_f0(variances.pitch, speaker), spans
 
 
 class DecoderStage(nn.Module):
@@ -32,7 +32,8 @@ class DecoderStage(nn.Module):
         frames: Tensor,
         f0_hz: Tensor,
         mask: Tensor,
-        speaker: Tensor,
+        speakers: Tensor,
+        shares: Tensor,
         timbre: Tensor,
         emotion: Tensor | None = None,
     ) -> tuple[Tensor]:
@@ -40,7 +41,7 @@ class DecoderStage(nn.Module):
         styles = () if emotion is None else (emotion[:, None],)
         mask, reach = mask[..., None], self.backbone.reach_frames
         mel = self.backbone.decode(
-            hidden, timing, f0_hz.clamp(min=MIN_F0_HZ), mask, speaker[:, 0], *styles
+            hidden, timing, f0_hz.clamp(min=MIN_F0_HZ), mask, Blend(speakers, shares), *styles
         )
         return (PADDING_MEL + (self.timbre(mel, timbre) - PADDING_MEL) * mask[:, reach:-reach],)
 

@@ -1,14 +1,15 @@
 """What a voice's name means, on every protocol of the gateway.
 
 A name is ours, as `voice`, `voice.emotion` or `model.voice.emotion`, or an operator's alias, or one
-of OpenAI's, Riva's or Kokoro's.
+of OpenAI's, Riva's or Kokoro's. It may also be a blend of such names.
 """
 
 import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from affetto_spec.blends import blend_in
 from affetto_spec.capabilities import ModelEntry, split_voice
 from affetto_spec.emotions import emotion_named
 from affetto_spec.errors import InvalidArgumentError
@@ -39,10 +40,7 @@ _RIVA = re.compile(
     r"(?:magpie|chatterbox|english)-[\w-]+(?:\.(?P<language>[a-z]{2})-[a-z]{2})?"
     r"(?:\.(?P<speaker>[a-z]+)(?:-\d+)?(?:[.-](?P<emotion>\w+))?)?"
 )
-# Of a blend, such as af_bella(2)+af_sky(1), the first voice counts.
-_KOKORO = re.compile(
-    r"[abefhijpz](?P<sex>[fm])_(?P<speaker>[a-z\d]+)(?:[(+,].*?)?(?:\.(?P<emotion>[a-z]+))?"
-)
+_KOKORO = re.compile(r"[abefhijpz](?P<sex>[fm])_(?P<speaker>[a-z\d]+)(?:\.(?P<emotion>[a-z]+))?")
 
 
 class Named(NamedTuple):
@@ -92,10 +90,22 @@ def resolve(name: str | None, models: Models, aliases: Mapping[str, str]) -> Nam
         target = _aliased(name, aliases)
         if named := _own(target, models) or _borrowed(target.lower(), models):
             return named
+        stem, emotion = split_voice(target)
+        if re.search(r"[+,:]|\)$", stem) and all(weights := blend_in(stem, "VOICE")):
+            parts = [
+                (resolve(_aliased(x, aliases), models, {}), weight) for x, weight in weights.items()
+            ]
+            return _blended(parts)._replace(emotion=emotion)
     raise InvalidArgumentError(
         f"VOICE {reprlib.repr(name)} is unknown; give one of {', '.join(voices_of(models))}, "
         "with an emotion after a dot if you want one"
     )
+
+
+def _blended(parts: Sequence[tuple[Named, float]]) -> Named:
+    """The first part is the heaviest, and gives all but the voice."""
+    voice = "+".join(f"{part.voice}({round(weight, 4)})" for part, weight in parts if part.voice)
+    return parts[0][0]._replace(voice=voice or None)
 
 
 def _aliased(name: str, aliases: Mapping[str, str]) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from affetto_frontend.audio.recordings import read_reference
+from affetto_frontend.audio.recordings import MARGIN_FRAMES, read_reference, speech_in
 from affetto_server.pipelines.shared.mel_tts import MelSynthesiser
 from affetto_server.pipelines.shared.speech import Utterance
 from affetto_spec.arrays import Arrays, excerpt, mask
@@ -14,7 +14,9 @@ from affetto_spec.shared.windows import Window
 
 class DiemoTts(MelSynthesiser):
     def encode_reference(self, data: bytes) -> Arrays:
-        mel = log_mel(read_reference(self.workers, data)[: REFERENCE_BUCKETS[-1] * HOP_SAMPLES])
+        # A file that was cut close to its speech gets the margins that any other has.
+        padded = np.pad(read_reference(self.workers, data), MARGIN_FRAMES * HOP_SAMPLES)
+        mel = log_mel(speech_in(padded, "REFERENCE")[: REFERENCE_BUCKETS[-1] * HOP_SAMPLES])
         frames = bucket(len(mel), REFERENCE_BUCKETS)
         inputs = {"MEL": excerpt(mel, 0, frames), "MEL_MASK": mask(len(mel), 0, frames)}
         return self.infer("diemo_tts_reference", inputs, "EMOTION")
@@ -28,8 +30,9 @@ class DiemoTts(MelSynthesiser):
     def _emotion(self, utterance: Utterance) -> Arrays:
         if utterance.reference and utterance.segment.style.emotion is None:
             return utterance.reference
-        vector = self.manifest.emotion_vectors[self.emotion_index(utterance)]
-        return {"EMOTION": np.array(vector, np.float32)}
+        vectors = np.array(self.manifest.emotion_vectors, np.float32)
+        parts = (vectors[row] * share for row, share in self.emotions(utterance))
+        return {"EMOTION": sum(parts, np.zeros_like(vectors[0]))}
 
 
 RUNNER = DiemoTts

@@ -1,8 +1,6 @@
 """EmoQ-TTS takes an emotion's number, and an intensity for each token."""
 
-import numpy as np
-
-from affetto_server.pipelines.shared.mel_tts import MelSynthesiser
+from affetto_server.pipelines.shared.mel_tts import MelSynthesiser, blended
 from affetto_server.pipelines.shared.speech import Utterance
 from affetto_spec.arrays import Arrays
 from affetto_spec.pipelines.emoq_tts import PREDICTED
@@ -16,7 +14,7 @@ class EmoqTts(MelSynthesiser):
             for w in utterance.segment.words
         ]
         return super().sentence_inputs(utterance) | {
-            "EMOTION": np.array([self.emotion_index(utterance)], np.int32),
+            **blended("EMOTION", self.emotions(utterance) or [(0, 1.0)]),
             "INTENSITY": utterance.by_token(intensities),
         }
 

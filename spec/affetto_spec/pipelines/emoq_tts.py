@@ -20,5 +20,5 @@ PREDICTED = -1.0
 
 
 def stages(geometry: Geometry) -> tuple[Stage, Stage]:
-    emotion = Port("EMOTION", (1,), "int32"), Port("INTENSITY", (Axis(),))
+    emotion = *mel_tts.blend_ports("EMOTION"), Port("INTENSITY", (Axis(),))
     return mel_tts.stages("emoq_tts", geometry, emotion, ())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from affetto_spec.blends import MAX_PARTS
 from affetto_spec.limits import COMMON_WINDOWS, TOKEN_BUCKETS, WINDOW_BUCKETS
 from affetto_spec.shared import hifigan
 from affetto_spec.shared.timbre import TIMBRE
@@ -33,6 +34,11 @@ def knot_positions(counts: NDArray[np.int64]) -> NDArray[np.float64]:
     return np.asarray((counts.cumsum() - counts)[:, None] + np.outer(counts, PITCH_KNOTS) - 0.5)
 
 
+def blend_ports(name: str) -> tuple[Port, Port]:
+    """Return the ports of a blend: rows of a table, and the share of each."""
+    return Port(name, (MAX_PARTS,), "int32"), Port(f"{name}_SHARES", (MAX_PARTS,))
+
+
 @dataclass(frozen=True)
 class Geometry:
     width: int
@@ -49,11 +55,11 @@ def stages(
     """Return the encoder and the mel decoder, given the inputs through which each takes the
     emotion.
     """
-    tokens, voice = Axis(), Port("SPEAKER", (1,), "int32")
+    tokens, voice = Axis(), blend_ports("SPEAKER")
     window = Axis(offset=hifigan.CONTEXT_FRAMES + 2 * geometry.decoder_reach)
     encoder = Stage(
         f"{pipeline}_encoder",
-        (Port("IDS", (tokens,), "int32"), Port("TOKEN_MASK", (tokens,)), voice, *encoder_emotion),
+        (Port("IDS", (tokens,), "int32"), Port("TOKEN_MASK", (tokens,)), *voice, *encoder_emotion),
         (
             Port("HIDDEN", (tokens, geometry.width)),
             Port("LOG_F0", (tokens, len(PITCH_KNOTS))),
@@ -67,7 +73,7 @@ def stages(
             Port("FRAMES", (window, geometry.width + TIMING_FEATURES)),
             Port("FRAME_F0", (window,)),
             Port("FRAME_MASK", (window,)),
-            voice,
+            *voice,
             TIMBRE,
             *decoder_emotion,
         ),

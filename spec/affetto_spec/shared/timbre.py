@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from affetto_spec.arrays import Samples
 from affetto_spec.stages import Port
 
 KNOTS, HIDDEN = 40, 96
@@ -11,3 +12,9 @@ SIZE = sum(rows * columns for rows, columns in SHAPES)
 TIMBRE = Port("TIMBRE", (SIZE,))
 UNCHANGED = np.zeros(SIZE, np.float32)
 """This is a stock voice's timbre, which adds exactly nothing."""
+
+
+def scaled(timbre: Samples, share: float) -> Samples:
+    """Return the timbre that makes this share of the change."""
+    first, second = np.split(timbre, [sum(rows * columns for rows, columns in SHAPES[:2])])
+    return np.concatenate([first, second * np.float32(share)])

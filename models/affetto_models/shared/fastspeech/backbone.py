@@ -1,5 +1,6 @@
 """Encoder, phoneme-level variance adaptor and mel decoder. Tensors are channels last."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -24,6 +25,23 @@ class Variances(NamedTuple):
     """
     energy: Tensor
     log_frames: Tensor
+
+
+class Blend(NamedTuple):
+    """Rows of a table and the share of each, both `(batch, parts)`."""
+
+    rows: Tensor
+    shares: Tensor
+
+
+Speaker = Tensor | Blend
+
+
+def _of(speaker: Speaker, table: Tensor) -> Tensor:
+    """Return the speaker's row of the table, as `(batch, 1, n)`."""
+    rows = speaker.rows if isinstance(speaker, Blend) else speaker[:, None]
+    found = table.index_select(0, rows.flatten()).reshape(*rows.shape, math.prod(table.shape[1:]))
+    return speaker.shares[:, None] @ found if isinstance(speaker, Blend) else found
 
 
 class VariancePredictor(nn.Module):
@@ -85,12 +103,12 @@ class Backbone(nn.Module):
         text: Tensor = self.encoder(_compute_type(self.phonemes(ids)), mask)
         return text
 
-    def predict(self, text: Tensor, mask: Tensor, speaker: Tensor, emotion: Tensor) -> Variances:
+    def predict(self, text: Tensor, mask: Tensor, speaker: Speaker, emotion: Tensor) -> Variances:
         """Duration comes last, and sees the predictions even in training.
 
         True energy gives a token's length away, and flat speech would come out hurried.
         """
-        x = text + _compute_type(self.speakers(speaker)[:, None])
+        x = text + _compute_type(_of(speaker, self.speakers.weight))
         pitch, energy = self.pitch(x, emotion, mask), self.energy(x, emotion, mask)
         x = x + self.pitch_in(pitch.detach()) + self.energy_in(energy.detach())
         return Variances(pitch, energy, self.duration(x, emotion, mask))
@@ -99,7 +117,7 @@ class Backbone(nn.Module):
         self,
         text: Tensor,
         mask: Tensor,
-        speaker: Tensor,
+        speaker: Speaker,
         emotion: Tensor,
         given: Variances | None = None,
     ) -> tuple[Tensor, Variances]:
@@ -108,7 +126,7 @@ class Backbone(nn.Module):
         In training the decoder sees `given` in place of the predictions.
         """
         voice, predicted = (
-            self.speakers(speaker)[:, None],
+            _of(speaker, self.speakers.weight),
             self.predict(text, mask, speaker, emotion),
         )
         pitch, energy, _ = given or predicted
@@ -119,8 +137,8 @@ class Backbone(nn.Module):
             hidden = torch.cat([hidden, emotion.expand(*hidden.shape[:2], -1)], dim=2)
         return hidden, predicted
 
-    def log_f0(self, pitch: Tensor, speaker: Tensor) -> Tensor:
-        return pitch * PITCH_UNIT + self.mean_log_f0.index_select(0, speaker)[:, None, None]
+    def log_f0(self, pitch: Tensor, speaker: Speaker) -> Tensor:
+        return pitch * PITCH_UNIT + _of(speaker, self.mean_log_f0)
 
     def decode(
         self,
@@ -128,11 +146,11 @@ class Backbone(nn.Module):
         timing: Tensor,
         f0_hz: Tensor,
         mask: Tensor,
-        speaker: Tensor,
+        speaker: Speaker,
         *emotion: Tensor,
     ) -> Tensor:
         """Frame-rate inputs to a log mel that is `reach_frames` shorter at both ends."""
-        voice, (ripple, pitch) = self.speakers(speaker)[:, None], self.ripple.conditioning(f0_hz)
+        voice, (ripple, pitch) = _of(speaker, self.speakers.weight), self.ripple.conditioning(f0_hz)
         x = self.frame_in(torch.cat([pitch, timing], dim=-1))
         hidden, carried = hidden[..., : x.shape[2]], hidden[..., x.shape[2] :]
         x = self.decoder(x + hidden + self.decoder_speakers(voice), mask, voice, *emotion)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from affetto_client.text.ssml import is_ssml
 from affetto_frontend.text.document import Style
 from affetto_spec.arrays import Arrays
+from affetto_spec.blends import blend_in
 from affetto_spec.capabilities import objection, split_voice
 from affetto_spec.emotions import emotion_named
 from affetto_spec.errors import InvalidArgumentError
@@ -32,6 +33,8 @@ class SpeechRequest:
     """This is VOICE, or else PREFERRED_VOICE."""
     language: str | None
     """This is the caller's tag, such as pt-BR."""
+    blend: dict[str, float]
+    """The share of each voice in VOICE, of which `voice` is the heaviest."""
     speed: float
     volume: float
     """The samples are multiplied by this."""
@@ -57,6 +60,16 @@ def known_emotion(name: str, value: str, manifest: Manifest) -> str:
     return known(name, emotion_named(value, emotions) or value, emotions, manifest)
 
 
+def emotion_shares(name: str, value: str, manifest: Manifest) -> dict[str, float]:
+    """Return the share of each emotion but neutral, which takes what their weights leave of 1."""
+    weights = {value: 1.0} if emotion_named(value, manifest.emotions) else blend_in(value, name)
+    total, shares = max(sum(weights.values()), 1), dict[str, float]()
+    for word, weight in weights.items():
+        if (emotion := known_emotion(name, word, manifest)) != manifest.emotions[0]:
+            shares[emotion] = shares.get(emotion, 0) + weight / total
+    return shares
+
+
 def text_of(inputs: Arrays, name: str, default: str = "") -> str:
     return decode_text(inputs[name].item(), name) if name in inputs else default
 
@@ -73,10 +86,23 @@ def choose_seed(inputs: Arrays) -> int:
 
 
 def choose_voice(inputs: Arrays, manifest: Manifest) -> str:
+    voice, *others = choose_voices(inputs, manifest)
+    if others:
+        raise InvalidArgumentError(f"{manifest.pipeline} cannot blend voices")
+    return voice
+
+
+def choose_voices(inputs: Arrays, manifest: Manifest) -> dict[str, float]:
+    """Return the share of each voice, the heaviest first."""
     voice, emotion = split_voice(text_of(inputs, "VOICE", next(iter(manifest.voices))))
     if emotion and not manifest.emotions:
         raise InvalidArgumentError(f"{manifest.pipeline} cannot honour the emotion in VOICE")
-    return known("VOICE", voice, manifest.voices, manifest)
+    weights = {voice: 1.0} if voice in manifest.voices else blend_in(voice, "VOICE")
+    total = sum(weights.values())
+    shares = {known("VOICE", v, manifest.voices, manifest): x / total for v, x in weights.items()}
+    if len(shares.keys() & manifest.clones.keys()) > 1:
+        raise InvalidArgumentError("VOICE blends several cloned voices; it may have only one")
+    return shares
 
 
 def choose_emotion(
@@ -87,7 +113,9 @@ def choose_emotion(
     implied = split_voice(text_of(inputs, "VOICE"))[1] if manifest.emotions else None
     if "EMOTION" in inputs or implied:
         named = text_of(inputs, "EMOTION", implied or "")
-        emotion = known_emotion("EMOTION", named, manifest)
+        blends = PIPELINES[manifest.pipeline].task == "speech"
+        emotion = named if blends else known_emotion("EMOTION", named, manifest)
+    felt = emotion is not None and emotion_shares("EMOTION", emotion, manifest)
     if emotion and "REFERENCE" in inputs:
         raise InvalidArgumentError("EMOTION and REFERENCE both set the emotion; send one")
     if (given := inputs.get("INTENSITY")) is not None:
@@ -97,7 +125,7 @@ def choose_emotion(
             )
         if len(outside := given[~((given >= 0) & (given <= 1))]):
             raise InvalidArgumentError(f"INTENSITY is {outside[0]:g}; it must be 0 to 1")
-        if emotion in (None, manifest.emotions[0]):
+        if not felt:
             raise InvalidArgumentError(
                 f"INTENSITY needs an EMOTION other than {manifest.emotions[0]}"
             )
@@ -119,11 +147,13 @@ def parse_speech(inputs: Arrays, manifest: Manifest) -> SpeechRequest:
         text = " " + text  # Timestamps count the caller's characters, this one too.
     if len(intensity) > 1 and is_ssml(text):
         raise InvalidArgumentError("with SSML, INTENSITY is one value; use <emotion intensity=...>")
+    blend = choose_voices(inputs, manifest)
     return SpeechRequest(
         text=text,
-        voice=(voice := choose_voice(inputs, manifest)),
+        voice=(voice := next(iter(blend))),
         named_voice=voice if "VOICE" in inputs else None,
         language=text_of(inputs, "LANGUAGE").strip() or None,
+        blend=blend,
         speed=within(inputs, "SPEED", MIN_SPEED, MAX_SPEED) or 1.0,
         volume=10 ** ((within(inputs, "VOLUME_DB", MIN_VOLUME_DB, MAX_VOLUME_DB) or 0) / 20),
         seed=choose_seed(inputs),
@@ -142,10 +172,9 @@ def check_style(style: Style, request: SpeechRequest, manifest: Manifest) -> Non
             raise InvalidArgumentError(f"{name} cannot honour SSML's {asked.lower()}")
     if style.voice is not None:
         known("SSML's voice", style.voice, manifest.voices, manifest)
-    emotion = request.emotion
-    if style.emotion is not None:
-        emotion = known_emotion("SSML's emotion", style.emotion, manifest)
-    if style.intensity is not None and emotion in (None, manifest.emotions[0]):
+    emotion = request.emotion if style.emotion is None else style.emotion
+    felt = emotion is not None and emotion_shares("SSML's emotion", emotion, manifest)
+    if style.intensity is not None and not felt:
         raise InvalidArgumentError(
             f"SSML's intensity needs an emotion other than {manifest.emotions[0]}"
         )
