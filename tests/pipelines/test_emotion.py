@@ -70,8 +70,8 @@ def test_a_seed_gives_another_take(client):
     takes = [client.synthesize(SENTENCE, model="emoq_tts", seed=seed) for seed in range(6)]
     changes = np.array([prosody.against([take], takes[:1]) for take in takes])
     pitch, _, length = changes.std(axis=0)
-    assert 0.05 < pitch < 1
-    assert 0.3 < length < 5
+    assert 0.3 < pitch < 1.5
+    assert 2 < length < 8
 
 
 @pytest.mark.parametrize("emotion", ["happy", "angry"])

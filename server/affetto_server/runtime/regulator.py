@@ -22,10 +22,12 @@ from affetto_spec.shared.windows import Window, mel_window, prior_window
 
 TAKE_TOKENS = 8
 """A seed moves the prosody by a curve that turns about once a word."""
-TAKE_SPREADS = np.array([0.025, 0.15, 0.05])
+TAKE_SPREADS = np.array([0.035, 0.2, 0.07])
 """These are that curve's standard deviations in log F0, in the size of the melody's moves, and in
 log duration.
 """
+TAKE_OFFSETS = np.array([0.05, 0.25, 0.06])
+"""The most that a seed moves the same three over the whole text."""
 
 
 def frame_counts(spans: Samples, speed: Samples) -> NDArray[np.int64]:
@@ -87,6 +89,7 @@ def _take(seed: int, segment: int, tokens: int) -> Samples:
     """Return `(3, tokens)`: how this seed's take differs from the predicted prosody."""
     turns = tokens // TAKE_TOKENS + 2
     draws = noise(seed, segment, Purpose.PROSODY, 0, 3 * turns).reshape(turns, 3) * TAKE_SPREADS
+    draws += np.tanh(noise(seed, -1, Purpose.PROSODY, 0, 3)) * TAKE_OFFSETS
     at = np.arange(tokens) / TAKE_TOKENS
     return np.array([np.interp(at, np.arange(turns), curve) for curve in draws.T], np.float32)
 
