@@ -8,9 +8,9 @@ from affetto_models.pipelines.dets.piper_weights import PiperWeights
 from affetto_spec.arrays import Arrays
 
 INT8 = {
-    "dets_flow": Layers("flow"),
+    "dets_flow": Layers(balanced="flow"),
     # Rounding in the last stage is heard as hiss.
-    "dets_decoder": Layers(balanced=r"stages\.0", clipped=r"stages\.1"),
+    "dets_decoder": Layers(balanced=r"stages\.0\.mrf", clipped=r"stages\.1"),
 }
 
 
