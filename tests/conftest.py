@@ -15,8 +15,21 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def scheduled(tmp_path_factory):
+    """The same, but Triton schedules the inner models, as it does on a GPU."""
+    with serving("--triton-ensembles", log=tmp_path_factory.mktemp("scheduled") / "log") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
 def client(server):
     with Client(server.url) as connected:
+        yield connected
+
+
+@pytest.fixture(scope="session")
+def scheduled_client(scheduled):
+    with Client(scheduled.url) as connected:
         yield connected
 
 

@@ -1,22 +1,28 @@
 """Where a private server's CPU time goes: into its graphs, or around them."""
 
 import struct
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 
 from affetto_server.common.run_folder import GRAPH_CLOCK
+
+if TYPE_CHECKING:
+    from affetto_server.launch.launcher import Server
 
 TRITON = "tritonserver"
 
 
 def _cpu_s(process: psutil.Process, with_readers: bool) -> float:
     family = [process, *(process.children() if with_readers else ())]
-    return sum(sum(member.cpu_times()[:2]) for member in family)
+    # Linux numbers a process's CPU clock so. It counts nanoseconds, where /proc counts 10 ms.
+    return sum(time.clock_gettime(~member.pid << 3 | 2) for member in family)
 
 
 @dataclass
@@ -44,6 +50,12 @@ class CpuMeter:
     pids: tuple[int, ...] = ()
     """Triton's, and then the door's."""
     run: Path | None = None
+
+    @classmethod
+    def of(cls, server: "Server | None") -> "CpuMeter":
+        if server is None:
+            return cls()
+        return cls(tuple(p.pid for p in (server.process, *server.site.doors.processes)), server.run)
 
     @contextmanager
     def measuring(self, into: Usage) -> Iterator[None]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from affetto_benchmarks.cpu import CpuMeter
 from affetto_benchmarks.load import Measurement, drive
@@ -22,29 +22,38 @@ log = logging.getLogger(__name__)
 ROUNDS = 3
 
 
+class Contender(NamedTuple):
+    connection: Mapping[str, Any]
+    meter: CpuMeter
+
+
 def run_benchmark(
-    connection: Mapping[str, Any],
+    contenders: Mapping[str, Contender],
     model: str,
     text: str,
     streams: Sequence[int],
     seconds: float,
     peers: Sequence["Peer"],
     view: View,
-    meter: CpuMeter,
     unary: bool,
 ) -> dict[str, Any]:
-    with Client(**connection) as client:
-        # Warms the server, and reports bad input as itself in place of a count of errors.
-        Audio.join(client.stream(text, model=model))
-    ours = {count: Measurement() for count in streams}
+    """The first contender is the server as it is. Any others are other ways to serve the model."""
+    for contender in contenders.values():
+        with Client(**contender.connection) as client:
+            # Warms the server, and reports bad input as itself in place of a count of errors.
+            Audio.join(client.stream(text, model=model))
+    served = {name: {count: Measurement() for count in streams} for name in contenders}
     theirs: dict[str, dict[str, Measurement]] = {peer.name: {} for peer in peers}
 
-    def load(count: int, turn_s: float) -> None:
-        with meter.measuring(ours[count].usage):
-            drive(connection, model, text, count, turn_s, ours[count], view, unary)
+    def load(name: str, count: int, turn_s: float) -> None:
+        connection, meter = contenders[name]
+        with meter.measuring((into := served[name][count]).usage):
+            drive(connection, model, text, count, turn_s, into, view, unary)
 
     with ExitStack() as stack:
-        turns: list[Callable[[float], None]] = [partial(load, count) for count in ours]
+        turns: list[Callable[[float], None]] = [
+            partial(load, name, count) for count in streams for name in contenders
+        ]
         for peer in peers:
             from affetto_benchmarks.peers import PeerPool, arrangements
 
@@ -57,7 +66,13 @@ def run_benchmark(
             log.info("Round %d of %d", number, ROUNDS)
             for turn in turns:
                 turn(seconds / ROUNDS)
-    rows = {f"{model}, {n} at once": {"streams": n, **into.summary()} for n, into in ours.items()}
+    rows = {
+        f"{name}, {n} at once": {"streams": n, **into.summary()}
+        for name, own in served.items()
+        for n, into in own.items()
+    }
+    (_, ours), *others = served.items()
+    rivals: dict[str, dict[Any, Measurement]] = {**dict(others), **theirs}
     report: dict[str, Any] = {
         "cores": len(os.sched_getaffinity(0)),
         "text": text,
@@ -65,7 +80,7 @@ def run_benchmark(
     }
     if shares := ours[max(ours)].usage.percent_by_process():
         report["cpu_percent_by_process"] = shares
-    for name, own in theirs.items() if any(x.first_audio_s for x in ours.values()) else ():
+    for name, own in rivals.items() if any(x.first_audio_s for x in ours.values()) else ():
         (our_wait_s, our_rate), (wait_s, rate) = _best(ours), _best(own)
         report[f"against_{name}"] = {
             "first_audio": wait_s / our_wait_s,

@@ -8,10 +8,20 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from affetto_cli import building, cloning, converting, measuring, reading, serving, speaking
+from affetto_cli import (
+    benchmarking,
+    building,
+    cloning,
+    converting,
+    measuring,
+    reading,
+    serving,
+    speaking,
+)
 from affetto_cli.speech.options import add_options
 from affetto_cli.speech.options import count as _count
 from affetto_spec.limits import MAX_REQUESTS
+from affetto_spec.manifest import TARGETS
 from affetto_spec.pipelines import CONVERTING, MODELS, PIPELINES, SPEAKING
 
 
@@ -253,9 +263,14 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--max-requests", type=_capacity, metavar="N", help="at once, for each model")
     sub.add_argument(
         "--target",
-        choices=("onnx", "onnx-native", "tensorrt"),
+        choices=TARGETS,
         default="onnx",
         help="the last two are for NVIDIA's container",
+    )
+    sub.add_argument(
+        "--triton-ensembles",
+        action="store_true",
+        help="have Triton schedule the inner models on a CPU too, which is slower",
     )
     sub.add_argument("--cuda-graphs", action="store_true", help="tensorrt: see docs/gpu.md first")
     sub.add_argument("--cores", type=_count, metavar="N", help="to size for (default: all usable)")
@@ -385,7 +400,7 @@ def parser() -> argparse.ArgumentParser:
     )
     add_measuring(sub, MODELS)
 
-    sub = command(measuring.bench)
+    sub = command(benchmarking.bench)
     sub.add_argument(
         "--streams",
         type=lambda text: [_count(part) for part in text.split(",")],
@@ -393,13 +408,23 @@ def parser() -> argparse.ArgumentParser:
         help="concurrent streams to try (default: 1,4,16)",
     )
     sub.add_argument(
-        "--seconds", type=_positive, default=15.0, help="for each row, or of the whole load"
+        "--seconds",
+        type=_positive,
+        help="for each row or cell, or of the whole load (default: 15, or 0.5 a cell)",
     )
     sub.add_argument("--text", help="default: a sentence of 20 words")
     kind = sub.add_mutually_exclusive_group()
     kind.add_argument("--overload", type=_positive, metavar="X", help="send X times the capacity")
     kind.add_argument(
         "--neighbours", action="store_true", help="time a short text beside the slowest ones"
+    )
+    kind.add_argument(
+        "--interfaces",
+        type=_pipelines,
+        nargs="?",
+        const=list(PIPELINES),
+        metavar="A,B",
+        help="call these models, or all, in every way, on a word, a sentence and a page",
     )
     kind.add_argument("--soak", action="store_true", help="call every model, and watch memory")
     kind.add_argument(
@@ -410,6 +435,12 @@ def parser() -> argparse.ArgumentParser:
         "--prometheus-port", type=_count, metavar="PORT", help="expose this side's view"
     )
     sub.add_argument("--chunk-ms", type=_positive, help="of a live stream (default: 160)")
+    sub.add_argument(
+        "--compare",
+        choices=("direct", "ensembles"),
+        action="append",
+        help="also measure Triton's own port, or its own ensembles; may be repeated",
+    )
     sub.add_argument("--unary", action="store_true", default=None, help="in place of streams")
     sub.add_argument(
         "--ceiling", action="store_true", default=None, help="with graphs that return at once"

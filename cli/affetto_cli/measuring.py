@@ -1,4 +1,4 @@
-"""`affetto bench`, `affetto check` and `affetto evaluate`."""
+"""`affetto check` and `affetto evaluate`."""
 
 import json
 import tempfile
@@ -9,81 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from affetto_cli.targets import chosen_server, connection_to, private_server
-from affetto_spec.capabilities import LIVE
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.files import check_writable, replacing
-from affetto_spec.pipelines import PIPELINES, SPEAKING
+from affetto_spec.pipelines import PIPELINES
 
 if TYPE_CHECKING:
     from affetto_benchmarks.peers import Peer
-
-# The options that only some kinds of benchmark take.
-BENCH_OPTIONS = {
-    "speech": ("text", "piper", "kokoro", "streams", "plot", "unary", "ceiling"),
-    "live": ("chunk_ms", "piper", "streams", "plot", "ceiling"),
-    "overload": ("text",),
-    "neighbours": ("text",),
-    "whole": (),
-    "soak": (),
-}
-
-
-def _kind(arguments: Namespace) -> str:
-    speaks = arguments.model in SPEAKING
-    usual = "speech" if speaks else "live" if LIVE in PIPELINES[arguments.model].inputs else "whole"
-    named = "overload", "neighbours", "soak", "whole"
-    kind = next((name for name in named if vars(arguments)[name]), usual)
-    if kind in (("whole",) if speaks else ("overload", "neighbours")):
-        raise InvalidArgumentError(f"{arguments.model} cannot honour --{kind}")
-    for option in (option for options in BENCH_OPTIONS.values() for option in options):
-        if vars(arguments)[option] is not None and option not in BENCH_OPTIONS[kind]:
-            raise InvalidArgumentError(f"this benchmark cannot honour --{option.replace('_', '-')}")
-    return kind
-
-
-def bench(arguments: Namespace) -> None:
-    """Measure latency, throughput and memory under load."""
-    from affetto_benchmarks import live, neighbours, overload, recordings, run, view
-    from affetto_benchmarks.cpu import CpuMeter
-    from affetto_benchmarks.load import SENTENCE
-    from affetto_export.sizing import Sizing, usable_cores
-
-    kind, peers, seen = _kind(arguments), _prepare(arguments), view.View(arguments.prometheus_port)
-    _check_outputs(arguments.plot)
-    model, streams, seconds = arguments.model, arguments.streams or [1, 4, 16], arguments.seconds
-    text = SENTENCE if arguments.text is None else arguments.text
-    if arguments.url and (arguments.ceiling or arguments.fronts):
-        raise InvalidArgumentError("--ceiling and --fronts change a private server; drop --url")
-    sizing = Sizing(
-        usable_cores(), front_instances=arguments.fronts, ceiling=bool(arguments.ceiling)
-    )
-    models = None if kind == "soak" else [model]
-    with chosen_server(arguments, models, sizing) as target:
-        to, pids, meter = target.connection, target.pids, CpuMeter(target.pids, target.run)
-        if kind == "speech":
-            report = run.run_benchmark(
-                to, model, text, streams, seconds, peers, seen, meter, bool(arguments.unary)
-            )
-        elif kind == "live":
-            chunk_s = (arguments.chunk_ms or 160) / 1000
-            report = live.run_live_benchmark(to, streams, seconds, chunk_s, seen, meter, peers)
-        elif kind == "overload":
-            report = overload.run_overload(to, model, text, arguments.overload, seconds, seen)
-        elif kind == "neighbours":
-            report = neighbours.run_neighbours(to, model, text, seconds)
-        elif kind == "whole":
-            report = recordings.run_recordings(to, model, pids, seconds)
-        else:
-            from affetto_benchmarks.soak import run_soak
-
-            report = run_soak(to, pids, seconds, seen)
-        if pids:
-            from affetto_benchmarks.memory import memory_mb
-
-            report["server_memory_mb"] = memory_mb(pids)
-    _publish(report, arguments.json)
-    if arguments.plot:
-        view.draw(report["rows"], arguments.plot)
 
 
 def check(arguments: Namespace) -> None:
@@ -91,7 +22,7 @@ def check(arguments: Namespace) -> None:
     from affetto_benchmarks.check import check
     from affetto_client import Client
 
-    _check_outputs(arguments.json)
+    check_outputs(arguments.json)
     if arguments.repository and arguments.checkpoint:
         raise InvalidArgumentError("--repository and --checkpoint both name the weights; give one")
     with Client(**connection_to(arguments)) as deployed:
@@ -105,7 +36,7 @@ def check(arguments: Namespace) -> None:
             Client(**target.connection) as reference,
         ):
             report = check(deployed, reference)
-    _publish(report, arguments.json)
+    publish(report, arguments.json)
     if failed := [name for name, row in report["rows"].items() if row["failed"]]:
         raise AffettoError(f"{len(failed)} checks failed, the first on {failed[0]}")
 
@@ -121,8 +52,8 @@ def evaluate(arguments: Namespace) -> None:
     given = {name for name in (*options, "piper", "kokoro") if vars(arguments)[name]}
     if arguments.clones:
         return _evaluate_clones(arguments, given)
-    plan, peers = plan_for(arguments.model, given), _prepare(arguments)
-    _check_outputs(arguments.figure)
+    plan, peers = plan_for(arguments.model, given), prepared_peers(arguments)
+    check_outputs(arguments.figure)
     if arguments.samples:
         arguments.samples.mkdir(parents=True, exist_ok=True)
     split, usual = ("dev", DEVELOPMENT) if arguments.dev else ("test", HELD_OUT)
@@ -138,7 +69,7 @@ def evaluate(arguments: Namespace) -> None:
         report["rows"][peer.name] = score_speech(
             peer.speak, sentences, judges, peer.name == "piper"
         )
-    return _publish(report, arguments.json)
+    return publish(report, arguments.json)
 
 
 def _evaluate_clones(arguments: Namespace, given: set[str]) -> None:
@@ -149,7 +80,7 @@ def _evaluate_clones(arguments: Namespace, given: set[str]) -> None:
 
     if given - {"sentences"} != {"corpus"} or len(arguments.corpus) > 1 or arguments.url:
         raise InvalidArgumentError("--clones needs one --corpus, and starts its own server")
-    _check_outputs(arguments.json)
+    check_outputs(arguments.json)
     sentences = read_prompts(arguments.sentences or HELD_OUT)
     with tempfile.TemporaryDirectory(prefix="affetto-") as folder:
         evaluation = CloningEvaluation(arguments.corpus[0], Path(folder))
@@ -159,7 +90,7 @@ def _evaluate_clones(arguments: Namespace, given: set[str]) -> None:
             ) as target,
             Client(**target.connection) as client,
         ):
-            _publish(evaluation.report(client, sentences, Judges()), arguments.json)
+            publish(evaluation.report(client, sentences, Judges()), arguments.json)
 
 
 def _write_samples(
@@ -184,14 +115,14 @@ def _write_samples(
     write_samples(arguments.samples, text, clips)
 
 
-def _check_outputs(*paths: Path | None) -> None:
+def check_outputs(*paths: Path | None) -> None:
     for path in filter(None, paths):
         check_writable(path)
 
 
-def _prepare(arguments: Namespace) -> list["Peer"]:
+def prepared_peers(arguments: Namespace) -> list["Peer"]:
     """Fail now on what would fail after minutes of measuring; return the peers."""
-    _check_outputs(arguments.json)
+    check_outputs(arguments.json)
     if arguments.piper is None and arguments.kokoro is None:
         return []
     from affetto_benchmarks.peers import find_peers
@@ -199,7 +130,7 @@ def _prepare(arguments: Namespace) -> list["Peer"]:
     return find_peers(arguments.piper, arguments.kokoro)
 
 
-def _publish(report: Mapping[str, Any], json_path: Path | None) -> None:
+def publish(report: Mapping[str, Any], json_path: Path | None) -> None:
     """Print `rows` as a table, with a line for each other entry."""
     rows = report["rows"]
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))

@@ -1,7 +1,6 @@
 """`affetto serve`."""
 
 import logging
-import math
 import signal
 import tempfile
 from argparse import Namespace
@@ -14,13 +13,12 @@ from affetto_cli.targets import TOKEN_VARIABLE, fill_repository, token_of
 from affetto_spec.capabilities import split_voice
 from affetto_spec.emotions import emotion_named
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.manifest import Manifest
+from affetto_spec.manifest import Deployment, Manifest
 from affetto_spec.pipelines import SPEAKING
 
 if TYPE_CHECKING:
     from affetto_server.launch.site import Entrance, Site
 
-CORES_PER_DOOR = 4
 ANNOUNCED = {
     "grpc": "gRPC on {address}",
     "gateway": "the page and the OpenAI API on {scheme}://{address}",
@@ -33,7 +31,7 @@ def _entrance(arguments: Namespace, cores: int) -> "Entrance":
     from affetto_server.common.keys import read_keys
     from affetto_server.common.settings import Exposure
     from affetto_server.launch.endpoints import GRPC, Endpoints, is_loopback
-    from affetto_server.launch.site import Entrance
+    from affetto_server.launch.site import Entrance, doors_for
 
     keys = read_keys(arguments.keys, token_of(arguments))
     hosts = tuple(name.lower() for name in (arguments.host, *arguments.allow_host))
@@ -55,7 +53,7 @@ def _entrance(arguments: Namespace, cores: int) -> "Entrance":
     }
     triton_port = given.pop("triton_grpc")
     ports = {name: port for name, port in given.items() if port or name == GRPC}
-    doors = arguments.doors or math.ceil(cores / CORES_PER_DOOR)
+    doors = arguments.doors or doors_for(cores)
     return Entrance(Endpoints(arguments.host, ports), exposure, keys, doors, triton_port)
 
 
@@ -100,16 +98,19 @@ def serve(arguments: Namespace) -> None:
     _check_options(arguments)
     logging.getLogger("affetto_server").setLevel(arguments.log_level.upper())
     reporting = Reporting(arguments.log_level, arguments.otlp_url, arguments.trace_every)
-    target, cores = arguments.target, arguments.cores or usable_cores()
+    deployment = Deployment.named(arguments.target, arguments.triton_ensembles)
+    cores = arguments.cores or usable_cores()
     entrance, token = _entrance(arguments, cores), token_of(arguments)
-    sizing = Sizing(cores, target, arguments.cuda_graphs, arguments.max_requests, arguments.fronts)
+    sizing = Sizing(
+        cores, deployment, arguments.cuda_graphs, arguments.max_requests, arguments.fronts
+    )
 
-    def fill(folder: Path) -> int:
+    def fill(folder: Path) -> None:
         weights = arguments.models, arguments.checkpoint, arguments.repository
         extras = arguments.lexicon, arguments.voice_folder
         fill_repository(folder, *weights, *extras, arguments.precision)
         _check_aliases(arguments.voice_alias, folder)
-        return sizing.apply(folder)
+        sizing.apply(folder)
 
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     with ExitStack() as stack:
@@ -117,11 +118,11 @@ def serve(arguments: Namespace) -> None:
         site = stack.enter_context(open_site(repository, entrance, arguments.log_level))
         supervisor = Supervisor(
             site,
-            lambda: running_triton(site, target, threads, reporting),
+            lambda: running_triton(site, deployment, reporting),
             fill,
             lambda: read_keys(arguments.keys, token),
         )
         signal.signal(signal.SIGUSR1, lambda *_: supervisor.reload_wanted.set())
-        threads = fill(repository)
+        fill(repository)
         with suppress(KeyboardInterrupt):
             supervisor.run(lambda _: _announce(site))

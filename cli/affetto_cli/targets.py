@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING, Any
 from affetto_spec.capabilities import Task, candidates, lacking
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import read_text
-from affetto_spec.limits import BLS_THREADS
 from affetto_spec.manifest import Manifest, Precision
 from affetto_spec.pipelines import PIPELINES
 
 if TYPE_CHECKING:
     from affetto_export.sizing import Sizing
+    from affetto_server.launch.launcher import Server
+    from affetto_server.launch.site import Entrance
 
 TOKEN_VARIABLE = "AFFETTO_TOKEN"
 
@@ -28,9 +29,8 @@ TOKEN_VARIABLE = "AFFETTO_TOKEN"
 class Target:
     connection: dict[str, Any]
     """These are the arguments of either client."""
-    pids: tuple[int, ...] = ()
-    run: Path | None = None
-    """A private server has processes, of which Triton's is the first, and a run folder."""
+    server: "Server | None" = None
+    """A private one."""
 
 
 def fill_repository(
@@ -97,25 +97,28 @@ def private_server(
     sizing: "Sizing | None" = None,
     voices: Path | None = None,
     precision: Precision | None = None,
+    entrance: "Entrance | None" = None,
 ) -> Iterator[Target]:
     """With no `sizing` it is as small as the configs have it, and so starts soonest."""
+    from affetto_export.sizing import Sizing
     from affetto_server.launch.launcher import running_server
 
+    sizing = sizing or Sizing(1)
     with scratch_repository(models, checkpoints, exported, voices, precision) as folder:
-        if sizing and sizing.ceiling:
+        if sizing.ceiling:
             from affetto_export.ceiling import empty_stages
 
             empty_stages(folder)
-        threads = sizing.apply(folder) if sizing else BLS_THREADS[0]
-        with running_server(folder, bls_threads=threads) as server:
-            processes = server.process, *server.site.doors.processes
-            yield Target({"url": server.url}, tuple(p.pid for p in processes), server.run)
+        sizing.apply(folder)
+        with running_server(folder, sizing.deployment, entrance) as server:
+            yield Target({"url": server.url}, server)
 
 
 def chosen_server(
     arguments: Namespace,
     models: Sequence[str] | None,
     sizing: "Sizing | None" = None,
+    entrance: "Entrance | None" = None,
 ) -> AbstractContextManager[Target]:
     if arguments.url is not None:
         if arguments.voice_folder:
@@ -125,9 +128,8 @@ def chosen_server(
         return nullcontext(Target(connection_to(arguments)))
     if arguments.tls or arguments.tls_ca or arguments.token_file:
         raise InvalidArgumentError("--tls, --tls-ca and --token-file are for a server at --url")
-    return private_server(
-        models, arguments.checkpoint, None, sizing, arguments.voice_folder, arguments.precision
-    )
+    voices, precision = arguments.voice_folder, arguments.precision
+    return private_server(models, arguments.checkpoint, None, sizing, voices, precision, entrance)
 
 
 def models_to_start(

@@ -36,6 +36,12 @@ EXTENSIONS = {f".{name}": kind for name, kind in SPELLINGS.items()} | {
 }
 # Bytes leave as soon as they are made, and an Ogg page holds 60 ms in place of a second.
 _PROMPT = {"flush_packets": "1", "page_duration": "60000"}
+# At our bit rates the encoders' slow searches cost as much as the speech, and come no closer to it.
+_EFFORT = {
+    "libmp3lame": {"compression_level": "7"},
+    "libopus": {"compression_level": "5"},
+    "aac": {"aac_coder": "fast"},
+}
 
 
 def format_named(name: str) -> Format:
@@ -83,7 +89,9 @@ class Encoder:
         self._container = av.open(
             file or self._file, "w", kind.container, container_options=options
         )
-        stream = self._container.add_stream(kind.codec, rate, layout="mono")
+        stream = self._container.add_stream(
+            kind.codec, rate, _EFFORT.get(kind.codec, {}), layout="mono"
+        )
         assert isinstance(stream, av.AudioStream)
         if kind.bit_rate:
             stream.bit_rate = kind.bit_rate

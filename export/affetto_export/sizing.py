@@ -6,7 +6,7 @@ The configs' own counts suit two cores. Their parameters say how each grows with
 import math
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,16 @@ import psutil
 
 from affetto_export import configs
 from affetto_export.repository import stages_in
-from affetto_spec.limits import BLS_THREADS, MAX_REQUESTS, WINDOW_BUCKETS
-from affetto_spec.manifest import Target
+from affetto_spec.limits import MAX_REQUESTS, WINDOW_BUCKETS
+from affetto_spec.manifest import LOCAL_CALLS, Deployment
 
 CGROUP = Path("/sys/fs/cgroup")
 BYTES_PER_CORE, MAX_CORES = 1.25e9, 32
 """More instances than these allow would cost more in memory and start-up than they give."""
 GPU_FACTOR = 4
 """With the graphs on a GPU, a core serves this many times the requests, within those caps."""
+LOCAL_FACTOR = 2
+"""A public model that runs its own steps holds Python's lock longer, so it has more instances."""
 
 
 def _affordable_cores() -> int:
@@ -44,15 +46,15 @@ def usable_cores() -> int:
 @dataclass(frozen=True)
 class Sizing:
     cores: int
-    target: Target = "onnx"
+    deployment: Deployment = field(default_factory=Deployment)
     cuda_graphs: bool = False
     max_requests: int | None = None
     front_instances: int | None = None
     ceiling: bool = False
     """The graphs are empty and stand for a GPU's, so they are called as a GPU's would be."""
 
-    def apply(self, repository: Path) -> int:
-        """Rewrite the configs, and return the threads that a front instance needs for its calls."""
+    def apply(self, repository: Path) -> None:
+        """Rewrite the configs."""
         paths = [*repository.glob(f"*/{configs.CONFIG}")]
         paths += repository.glob(f"*/{configs.TENSORRT_CONFIG}")
         read = {path: configs.read_config(path) for path in paths}
@@ -71,22 +73,23 @@ class Sizing:
                 oldest.max_candidate_sequences = max(
                     oldest.max_candidate_sequences, max(limits) + 1
                 )
-                if self.target == "onnx":
+                if not self.deployment.native:
                     # Our backend holds the state, and Triton would copy zeros to it in every call.
                     config.sequence_batching.ClearField("state")
             configs.write_config(path, config)
-        each = (n // front.instance_group[0].count for n, front in zip(limits, fronts, strict=True))
-        return min(max([BLS_THREADS[0], *each]), BLS_THREADS[1])
 
     def _scale(self, config: Any) -> None:
         parameters = config.parameters
-        gpu = self.target == "tensorrt"
+        gpu, local = self.deployment.gpu, not self.deployment.triton_ensembles
         cores = max(self.cores, 2)
         if gpu and config.backend == "python":
             cores = max(cores, min(cores * GPU_FACTOR, _affordable_cores()))
         if "cores_per_instance" in parameters:
             (group,) = config.instance_group
-            group.count = max(group.count, cores // _number(config, "cores_per_instance"))
+            each = _number(config, "cores_per_instance")
+            if local and "max_requests" in parameters:
+                each = math.ceil(each / LOCAL_FACTOR)
+            group.count = max(group.count, cores // each)
         if "max_requests" not in parameters:
             return
         if self.front_instances:
@@ -95,8 +98,10 @@ class Sizing:
         if "max_requests_per_core" in parameters:
             limit = min(cores * _number(config, "max_requests_per_core"), MAX_REQUESTS)
         parameters["max_requests"].string_value = str(self.max_requests or limit)
+        share = math.ceil(cores / config.instance_group[0].count)
+        if local:  # Over its share, since Triton does not deal requests out evenly.
+            parameters[LOCAL_CALLS].string_value = str(min(2 * share, cores))
         if "max_long_calls" in parameters:
-            share = math.ceil(cores / config.instance_group[0].count)
             parameters["max_long_calls"].string_value = str(share)
         if (gpu or self.ceiling) and "window_frames" in parameters:
             # A GPU makes a sentence in about the time of its opening.

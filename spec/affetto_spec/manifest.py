@@ -1,4 +1,4 @@
-"""What an export tells the server about a model."""
+"""What an export tells the server about a model, and what serves it."""
 
 import importlib
 import json
@@ -11,14 +11,26 @@ from affetto_spec.languages import code_of
 from affetto_spec.pipelines import PIPELINES
 from affetto_spec.stages import Stage
 
-Target = Literal["onnx", "onnx-native", "tensorrt"]
-"""This is what serves them: the wheel's Triton with our backend, or NVIDIA's with one of its own.
-"""
-
 Precision = Literal["int8", "fp32"]
 """In int8, the layers that it costs no sound are narrowed, if the weights were calibrated."""
-
+TARGETS = "onnx", "onnx-native", "tensorrt"
+LOCAL_CALLS = "local_calls"
+"""A public model with this parameter runs its inner models itself, this many calls at a time."""
 MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Deployment:
+    native: bool = False
+    """NVIDIA's container and its backends, and not the wheel's Triton with ours."""
+    gpu: bool = False
+    triton_ensembles: bool = False
+    """Triton schedules the inner models, and not the public models that use them."""
+
+    @classmethod
+    def named(cls, target: str, triton_ensembles: bool = False) -> "Deployment":
+        native = target != TARGETS[0]
+        return cls(native, target == "tensorrt", triton_ensembles or native)
 
 
 def inner_name(model: str, generation: int) -> str:

@@ -123,7 +123,7 @@ def test_serve_listens_on_loopback_and_drains(server, tmp_path):
         assert not served.triton.net_connections()
         assert all(address.ip.endswith("127.0.0.1") for address in listening)
         whole = client.synthesize(text, seed=0)
-        assert metric(served.metrics_port, "nv_inference_count", model="dets_flow") > 12
+        assert metric(served.metrics_port, "nv_inference_count", model="dets") > 0
         chunks = client.stream(text, seed=0)
         first = next(chunks)
         assert regions()

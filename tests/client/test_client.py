@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import SENTENCE, assert_same, counts, wav_bytes
+from helpers import SENTENCE, assert_same, metric, wav_bytes
 
 from affetto_client import (
     AsyncClient,
@@ -57,22 +57,22 @@ def test_errors_are_typed(client):
                 lost.synthesize("Hello.")
 
 
-def sentences_once_idle(url):
+def seconds_once_idle(server):
     previous = None
-    while (now := counts(url, "dets_encoder")[0]) != previous:
+    while (now := metric(server.metrics_port, "affetto_audio_seconds_total")) != previous:
         previous = now
         time.sleep(1)
     return now
 
 
 def test_a_caller_who_leaves_stops_costing_work(server, client):
-    before = sentences_once_idle(server.triton_url)
+    before = seconds_once_idle(server)
     chunks = client.stream(LONG)
     next(chunks)
     chunks.close()
     with pytest.raises(DeadlineExceededError):
         client.synthesize(LONG, timeout_s=0.1)
-    assert sentences_once_idle(server.triton_url) - before < 20
+    assert seconds_once_idle(server) - before < 70
 
 
 def test_a_short_request_overtakes_a_long_one(client):

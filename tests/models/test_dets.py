@@ -51,9 +51,9 @@ def test_seeds_vary_the_length_as_the_teacher_does(client, ids, teacher):
 
 
 @torch.no_grad()
-def test_served_windows_equal_one_pytorch_pass(server, client, model, ids):
+def test_served_windows_equal_one_pytorch_pass(scheduled, scheduled_client, model, ids):
     x_t = noise(5, 0, Purpose.DURATIONS, 0, len(ids))
-    with InferenceServerClient(server.triton_url) as stock:
+    with InferenceServerClient(scheduled.triton_url) as stock:
         inputs = tensors(
             IDS=np.array([ids], np.int32),
             TOKEN_MASK=np.ones((1, len(ids)), np.float32),
@@ -68,7 +68,7 @@ def test_served_windows_equal_one_pytorch_pass(server, client, model, ids):
     reach = 256 * model.decoder.noise_reach_frames
     y_t = torch.tensor(noise(5, 0, Purpose.WAVE, -reach, 256 * prior.shape[2] + reach))
     whole = model.decoder(z, y_t[None], last_step(z))[0].numpy()
-    served = client.synthesize(SENTENCE, seed=5).samples
+    served = scheduled_client.synthesize(SENTENCE, seed=5).samples
     faded = 111
     assert_same(served[faded:-faded], whole[faded:-faded])
 

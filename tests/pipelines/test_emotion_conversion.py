@@ -114,10 +114,10 @@ def test_concurrent_requests_equal_themselves_alone(client, recording):
             assert_same(ours.samples, theirs.samples)
 
 
-def test_a_batch_of_a_stage_equals_its_rows_alone(server):
+def test_a_batch_of_a_stage_equals_its_rows_alone(scheduled):
     for stage in Manifest.read(export_all(["diff_emotion_vc"], [])[0]).stages()[1:]:
         feed = dict(zip((p.name for p in stage.inputs), example_inputs(stage, 3, 8), strict=True))
-        with InferenceServerClient(server.triton_url) as stock:
+        with InferenceServerClient(scheduled.triton_url) as stock:
             together, *alone = (
                 stock.infer(stage.name, tensors(**{n: x[rows].numpy() for n, x in feed.items()}))
                 for rows in (slice(3), [0], [1], [2])
@@ -140,11 +140,11 @@ def test_a_batch_of_a_stage_equals_its_rows_alone(server):
     ],
     ids=["empty", "text", "no samples", "silent", "short", "long"],
 )
-def test_an_unusable_recording_is_named(server, client, recording, name, data, cause):
-    before = counts(server.triton_url, "diff_emotion_vc_features")
+def test_an_unusable_recording_is_named(scheduled, scheduled_client, recording, name, data, cause):
+    before = counts(scheduled.triton_url, "diff_emotion_vc_features")
     with pytest.raises(InvalidArgumentError, match=f"{name.upper()} {cause}"):
-        convert(client, **{"source": recording, "reference": recording, name: data})
-    assert counts(server.triton_url, "diff_emotion_vc_features") == before
+        convert(scheduled_client, **{"source": recording, "reference": recording, name: data})
+    assert counts(scheduled.triton_url, "diff_emotion_vc_features") == before
 
 
 @pytest.mark.parametrize(

@@ -50,25 +50,25 @@ def test_streamed_equals_whole(client, model, speed):
     assert_same(Audio.join(chunks).samples, whole.samples)
 
 
-def test_batched_equals_alone_beside_longer_and_bad_requests(server, client, model):
+def test_batched_equals_alone_beside_longer_and_bad_requests(scheduled, scheduled_client, model):
     texts = [f"{SENTENCE[:-1]}{' at all' * extra}." for extra in (0, 0, 1, 1, 2, 9)] * 4
     # Slow speech gives the second stage more work than the first, so that a queue forms there too.
     options = {"model": model, "speed": 0.5}
-    alone = [client.synthesize(t, seed=i, **options) for i, t in enumerate(texts[:6])]
+    alone = [scheduled_client.synthesize(t, seed=i, **options) for i, t in enumerate(texts[:6])]
 
     def speak(index):
         with pytest.raises(InvalidArgumentError):
-            client.synthesize("?!", model=model)
-        return client.synthesize(texts[index], seed=index % 6, **options)
+            scheduled_client.synthesize("?!", model=model)
+        return scheduled_client.synthesize(texts[index], seed=index % 6, **options)
 
     stages = [f"{model}_encoder", "dets_flow" if model == "dets" else f"{model}_decoder"]
-    before = np.array([counts(server.triton_url, stage) for stage in stages])
+    before = np.array([counts(scheduled.triton_url, stage) for stage in stages])
     for _ in range(10):
         with ThreadPoolExecutor(len(texts)) as pool:
             for index, audio in enumerate(pool.map(speak, range(len(texts)))):
                 assert_same(audio.samples, alone[index % 6].samples)
         requests, batches = (
-            np.array([counts(server.triton_url, stage) for stage in stages]) - before
+            np.array([counts(scheduled.triton_url, stage) for stage in stages]) - before
         ).T
         if (batches < requests).all():
             return

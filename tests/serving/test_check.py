@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import onnx
+import pytest
 from helpers import affetto, serving
 
 
@@ -14,8 +15,9 @@ def check(url, folder):
     return done.returncode, rows
 
 
-def test_a_good_server_passes_on_every_model(server, tmp_path):
-    status, rows = check(server.url, tmp_path)
+@pytest.mark.parametrize("way", ["server", "scheduled"])
+def test_a_good_server_passes_on_every_model(request, way, tmp_path):
+    status, rows = check(request.getfixturevalue(way).url, tmp_path)
     assert {row["result"] for row in rows.values()} == {"ok"}
     assert (status, len(rows)) == (0, 18)
 

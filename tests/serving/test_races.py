@@ -3,7 +3,7 @@
 import pytest
 from helpers import free_ports, serving
 
-from affetto_benchmarks.careless import run_careless
+from affetto_benchmarks.stress.careless import run_careless
 
 
 @pytest.fixture(scope="module")

@@ -11,13 +11,16 @@ from affetto_client import Client, UnavailableError
 from affetto_export import sizing
 from affetto_export.configs import CONFIG, TENSORRT_CONFIG, read_config
 from affetto_export.sizing import Sizing
+from affetto_server.launch.launcher import _bls_threads
+from affetto_spec.manifest import Deployment
 
 
-def sized(*arguments, name=CONFIG, **options):
+def sized(cores, target="onnx", name=CONFIG, **options):
     with scratch_repository(["emoq_tts", "dualvc"], []) as repository:
-        threads = Sizing(*arguments, **options).apply(repository)
+        Sizing(cores, deployment := Deployment.named(target), **options).apply(repository)
         paths = repository.glob(f"*/{name}")
-        return threads, {config.name: config for config in map(read_config, paths)}
+        configs = {config.name: config for config in map(read_config, paths)}
+        return _bls_threads(list(configs.values()), deployment), configs
 
 
 def limit(config):
@@ -51,9 +54,10 @@ def test_limits_and_instances_follow_the_cores_and_the_target(server, memory):
     (_, two), (_, sixteen), (threads, gpu) = sized(2), sized(16), sized(8, target="tensorrt")
     for name in ("emoq_tts", "emoq_tts_stream", "dualvc_stream"):
         assert limit(gpu[name]) == 2 * limit(sixteen[name]) == 16 * limit(two[name])
-        assert instances(gpu[name]) > instances(sixteen[name]) > instances(two[name]) == 1
+        assert instances(gpu[name]) >= instances(sixteen[name]) > instances(two[name]) == 1
     assert instances(sixteen["hifigan"]) == 16
     assert threads == 128
+    assert ["local_calls" in c["emoq_tts"].parameters for c in (two, gpu)] == [True, False]
     slots = gpu["dualvc_step_streaming"].sequence_batching.oldest.max_candidate_sequences
     assert slots >= limit(gpu["dualvc_stream"])
     assert gpu["emoq_tts_stream"].parameters["window_frames"].string_value == "512"
@@ -99,6 +103,25 @@ def test_the_ceiling_runs_no_real_graph_and_uses_both_fronts(server, client, tmp
     (row,) = report["rows"].values()
     assert not row["errors"]
     assert row["outside_graphs_percent"] > 50
-    assert {f"{model}_stream_0_0", f"{model}_stream_0_1"} <= report["cpu_percent_by_process"].keys()
+    assert {f"{model}_0_0", f"{model}_0_1"} <= report["cpu_percent_by_process"].keys()
     real_s = client.synthesize(SENTENCE, model=model, seed=0).seconds
     assert 0.7 * real_s < row["audio_s_per_request"] < 1.05 * real_s
+
+
+def bench(folder, *options):
+    done = affetto("bench", *options, "--json=out.json", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return json.loads((folder / "out.json").read_text())
+
+
+def test_the_benchmark_compares_the_ways_to_serve(tmp_path):
+    compared = "--compare=direct", "--compare=ensembles"
+    report = bench(tmp_path, "--model=emoq_tts", "--streams=1", "--seconds=0.3", *compared)
+    assert [row["errors"] for row in report["rows"].values()] == [{}] * 3
+    assert report["against_direct"]["throughput"] * report["against_ensembles"]["throughput"] > 0
+
+
+def test_the_benchmark_calls_every_interface(tmp_path):
+    rows = bench(tmp_path, "--interfaces=emoq_tts", "--seconds=0.001")["rows"]
+    assert {f"emoq_tts, {way}" for way in ("Riva", "WebSocket", "HTTP, mp3", "command")} < {*rows}
+    assert all(len(row) == 6 and min(row.values()) > 0 for row in rows.values())

@@ -86,8 +86,8 @@ def encoder_inputs(tokens, symbol):
 
 
 @pytest.fixture
-def inner(server):
-    with InferenceServerClient(server.triton_url) as client:
+def inner(scheduled):
+    with InferenceServerClient(scheduled.triton_url) as client:
         yield client
 
 

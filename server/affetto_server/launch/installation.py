@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from affetto_spec.errors import AffettoError
-from affetto_spec.manifest import Target
+from affetto_spec.manifest import Deployment
 from affetto_spec.privacy import NO_TELEMETRY
 
 PYTHONS = ("3.11", "3.12")
@@ -43,17 +43,17 @@ def python_environment() -> dict[str, str]:
     )
 
 
-def find_installation(target: Target) -> "NativeInstallation | WheelInstallation":
+def find_installation(deployment: Deployment) -> "NativeInstallation | WheelInstallation":
     if not (numpy := importlib.metadata.version("numpy")).startswith("1."):
         raise AffettoError(
             f"the server needs numpy below 2, not {numpy}, under which Triton silently "
             "corrupts tensors; run: pip install 'numpy<2'"
         )
-    if target == "onnx":
+    if not deployment.native:
         return WheelInstallation.find()
     if not (binary := shutil.which("tritonserver")):
-        raise AffettoError(f"the target {target} needs the tritonserver of NVIDIA's container")
-    return NativeInstallation(Path(binary), target == "tensorrt")
+        raise AffettoError("this --target needs the tritonserver of NVIDIA's container")
+    return NativeInstallation(Path(binary), deployment.gpu)
 
 
 @dataclass(frozen=True)

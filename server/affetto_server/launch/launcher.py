@@ -16,18 +16,21 @@ from affetto_client import Client
 from affetto_client.connection import open_channel
 from affetto_client.messages import typed_errors
 from affetto_server.common import metrics, request_log, run_folder, tickets
-from affetto_server.common.configs import configs_in
+from affetto_server.common.configs import Config, configs_in
 from affetto_server.common.settings import HTTP_SOCKET, METRICS_SOCKET, RUN
 from affetto_server.launch.installation import find_installation
 from affetto_server.launch.process import remove_shared_memory, triton_process
+from affetto_server.launch.reloading import PUBLIC
 from affetto_server.launch.site import LOG, Entrance, Site, open_site
 from affetto_spec.errors import AffettoError
 from affetto_spec.limits import BLS_THREADS
-from affetto_spec.manifest import Target
+from affetto_spec.manifest import Deployment
 from affetto_spec.wire import GRPC_HEADER_PREFIX
 
 START_TIMEOUT_S = 120.0
 DRAIN_TIMEOUT_S, EXIT_TIMEOUT_S = 30, 10
+ENSEMBLES = Deployment(triton_ensembles=True)
+"""This is how the configs are served until `Sizing` has fitted them to something else."""
 CONTROL_HEADER = "affetto-control"
 CONTROL_APIS = "model-repository,shared-memory,trace,logging"
 """These can read or write the server's memory and files, even through Triton's own port."""
@@ -56,6 +59,7 @@ class Reporting:
 @dataclass(frozen=True)
 class Server:
     site: Site
+    deployment: Deployment
     process: subprocess.Popen[bytes]
     control_secret: str = field(repr=False)
 
@@ -85,26 +89,24 @@ class Server:
 
 @contextmanager
 def running_server(
-    repository: Path, bls_threads: int = BLS_THREADS[0], entrance: Entrance | None = None
+    repository: Path, deployment: Deployment = ENSEMBLES, entrance: Entrance | None = None
 ) -> Iterator[Server]:
     """Yield a private server, which keeps its log to itself and is killed at the end."""
     with (
         open_site(repository, entrance or Entrance(), private=True) as site,
-        running_triton(site, "onnx", bls_threads, Reporting()) as server,
+        running_triton(site, deployment, Reporting()) as server,
     ):
         yield server
 
 
 @contextmanager
-def running_triton(
-    site: Site, target: Target, bls_threads: int, reporting: Reporting
-) -> Iterator[Server]:
+def running_triton(site: Site, deployment: Deployment, reporting: Reporting) -> Iterator[Server]:
     """Yield a server whose models are all ready. The calling thread must outlive it.
 
     Unless it is private, it finishes the requests that it has accepted before it stops.
-    Each front instance can have `bls_threads` calls to its stages under way at once.
     """
-    settings, installation = site.settings, find_installation(target)
+    settings, installation = site.settings, find_installation(deployment)
+    configs = _to_load(site, deployment)
     prefix, secret = f"affetto_{secrets.token_hex(6)}_", secrets.token_hex(16)
     with ExitStack() as stack:
         (run := settings.folder / RUN).mkdir()
@@ -114,11 +116,11 @@ def running_triton(
             f"--model-repository={settings.repository}",
             # So that new weights can load; all the while, the server is still ready.
             *("--model-control-mode=explicit", "--strict-readiness=false"),
-            *(f"--load-model={name}" for name in _models_to_load(site)),
+            *(f"--load-model={config.name}" for config in configs),
             f"--backend-config=python,shm-region-prefix-name={prefix}",
             # Each state in this pool keeps its last message, which may be a whole upload.
             "--grpc-infer-allocation-pool-size=1",
-            f"--backend-config=python,thread-pool-size={bls_threads}",
+            f"--backend-config=python,thread-pool-size={_bls_threads(configs, deployment)}",
             "--disable-auto-complete-config",
             *reporting.triton_options(),
             f"--exit-timeout-secs={EXIT_TIMEOUT_S}",
@@ -134,9 +136,9 @@ def running_triton(
         }
         stack.callback(remove_shared_memory, prefix)
         process = stack.enter_context(
-            triton_process(command, environment, site.output, target == "tensorrt")
+            triton_process(command, environment, site.output, deployment.gpu)
         )
-        if problem := _wait_until_ready(server := Server(site, process, secret)):
+        if problem := _wait_until_ready(server := Server(site, deployment, process, secret)):
             log = (settings.folder / LOG).read_text(errors="replace") if site.output else ""
             errors = [line for line in log.splitlines() if "failed to load" in line]
             cause, *_ = *errors, *log.splitlines()[-1:], "see its log"
@@ -147,11 +149,27 @@ def running_triton(
         yield server
 
 
-def _models_to_load(site: Site) -> list[str]:
+def _to_load(site: Site, deployment: Deployment) -> list[Config]:
     """Only Triton's own port needs the decoupled models."""
     own_port = not isinstance(site.settings.triton, str)
-    configs = configs_in(site.settings.repository)
-    return [c.name for c in configs if own_port or not c.model_transaction_policy.decoupled]
+    return [
+        config
+        for config in configs_in(site.settings.repository)
+        if own_port or not config.model_transaction_policy.decoupled
+        if config.name in PUBLIC or deployment.triton_ensembles
+    ]
+
+
+def _bls_threads(configs: list[Config], deployment: Deployment) -> int:
+    """Each request that an instance serves may be waiting for a call to its stages."""
+    if not deployment.triton_ensembles:
+        return 1
+    shares = (
+        int(config.parameters["max_requests"].string_value) // config.instance_group[0].count
+        for config in configs
+        if "max_requests" in config.parameters
+    )
+    return min(max([BLS_THREADS[0], *shares]), BLS_THREADS[1])
 
 
 def _sockets(site: Site) -> dict[str, Path]:

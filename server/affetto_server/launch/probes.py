@@ -4,18 +4,16 @@ import secrets
 from typing import Any
 
 import grpc
-import numpy as np
 from tritonclient.grpc import service_pb2_grpc
 
 from affetto_client import messages
 from affetto_client.connection import open_channel
 from affetto_server.common.run_folder import progress_of
+from affetto_server.common.samples import sample_inputs
 from affetto_server.common.tickets import PARAMETER, Ticket
 from affetto_server.launch.launcher import Server
 from affetto_spec.manifest import Manifest
 from affetto_spec.pipelines import PIPELINES, SPEAKING
-from affetto_spec.sample import SPOKEN_WORD
-from affetto_spec.shared.mel import HOP_SAMPLES
 from affetto_spec.wire import STREAM_SUFFIX
 
 EVERY_S, TIMEOUT_S = 10.0, 20.0
@@ -63,14 +61,8 @@ class Probes:
         return self._seen[model] > before
 
     def _request(self, model: str) -> messages.Message:
-        pipeline = PIPELINES[model.removesuffix(STREAM_SUFFIX)]
-        inputs: dict[str, Any] = {"TEXT": "Yes."}
-        if pipeline.task == "conversion" and model != pipeline.name:
-            inputs = {"PCM": np.zeros(HOP_SAMPLES, np.float32)}
-        elif pipeline.task == "conversion":
-            inputs = {"SOURCE": SPOKEN_WORD.read_bytes()}
-        if "EMOTION" in pipeline.needs_one_of:
-            inputs["EMOTION"] = Manifest.read(self._repository / pipeline.name).emotions[0]
+        manifest = Manifest.read(self._repository / model.removesuffix(STREAM_SUFFIX))
+        inputs = sample_inputs(model, manifest)
         request = messages.request(model, inputs)
         request.parameters[PARAMETER].string_param = Ticket(probe=True).signed(self._secret)
         if "PCM" in inputs:

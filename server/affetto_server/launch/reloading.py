@@ -3,6 +3,8 @@
 import dataclasses
 import re
 import shutil
+import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,6 +27,14 @@ def inner_models(repository: Path) -> list[str]:
     return [
         path.parent.name for path in sorted(configs, key=lambda p: "ensemble_s" in p.read_text())
     ]
+
+
+def check_loading(repository: Path) -> None:
+    """Load the inner models as the public ones will, in a process that can afford to fail."""
+    program = "affetto_server.runtime.local"
+    command = sys.executable, "-P", "-m", program, str(repository), *inner_models(repository)
+    if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+        raise AffettoError(done.stderr.strip().rpartition("\n")[2] or "they crashed their loader")
 
 
 def move_in(fresh: Path, repository: Path, generation: int) -> list[str]:

@@ -1,5 +1,6 @@
 """What outlasts each Triton: a private folder, and the door in front of it."""
 
+import math
 import os
 import secrets
 import tempfile
@@ -19,6 +20,11 @@ from affetto_server.launch.installation import python_environment
 GRPC_SOCKET = "grpc:1"
 """Triton joins an address and a port, even for a Unix socket."""
 LOG = "server.log"
+CORES_PER_DOOR = 4
+
+
+def doors_for(cores: int) -> int:
+    return math.ceil(cores / CORES_PER_DOOR)
 
 
 @dataclass(frozen=True)

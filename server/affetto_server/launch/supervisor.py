@@ -145,7 +145,9 @@ class Supervisor:
             self._weights_wanted = False
             log.info("Preparing new weights")
             self._filling = Future()
-            threading.Thread(target=self._prepare, args=(self._filling,), daemon=True).start()
+            threading.Thread(
+                target=self._prepare, args=(self._filling, server), daemon=True
+            ).start()
         if self._filling is None or not self._filling.done():
             return False
         filled, self._filling = self._filling, None
@@ -153,7 +155,7 @@ class Supervisor:
         try:
             with filled.result() as fresh:
                 names = reloading.move_in(Path(fresh), self._repository, generation)
-                for name in names:
+                for name in names if server.deployment.triton_ensembles else ():
                     server.control("RepositoryModelLoad", name)
                 reloading.switch(Path(fresh), self._repository, generation)
         except Exception as error:  # Whatever is wrong with them, the old ones go on serving.
@@ -165,11 +167,13 @@ class Supervisor:
         log.info("Serving the new weights")
         return True
 
-    def _prepare(self, filling: "Future[tempfile.TemporaryDirectory[str]]") -> None:
+    def _prepare(self, filling: "Future[tempfile.TemporaryDirectory[str]]", server: Server) -> None:
         try:
             with ExitStack() as on_failure:
                 folder = tempfile.TemporaryDirectory(prefix="affetto-")
                 self._fill(Path(on_failure.enter_context(folder)))
+                if not server.deployment.triton_ensembles:
+                    reloading.check_loading(Path(folder.name))
                 on_failure.pop_all()
             filling.set_result(folder)
         except Exception as error:
@@ -184,7 +188,7 @@ class Supervisor:
         return False
 
     def _unload(self, server: Server, names: Sequence[str]) -> None:
-        for name in reversed(names):
+        for name in reversed(names) if server.deployment.triton_ensembles else ():
             with suppress(AffettoError):
                 server.control("RepositoryModelUnload", name)
         reloading.remove(self._repository, names)

@@ -1,6 +1,8 @@
 """A model takes on a bounded number of requests, and none that would miss a deadline."""
 
+import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,3 +64,26 @@ class Admission(Account):
         state[COUNT] += by
         state[CHANGED_AT] = now
         return state[SHARE_S]
+
+
+class Turns:
+    """Threads use the cores in the order in which they came, which a semaphore would not keep."""
+
+    def __init__(self, at_once: int) -> None:
+        self._free, self._lock = at_once, threading.Lock()
+        self._waiting = deque[threading.Event]()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._free:
+                self._free -= 1
+                return
+            self._waiting.append(turn := threading.Event())
+        turn.wait()
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            if self._waiting:
+                self._waiting.popleft().set()
+            else:
+                self._free += 1

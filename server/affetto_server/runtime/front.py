@@ -5,27 +5,30 @@ import os
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from affetto_frontend.isolation import Workers
 from affetto_server.common import metrics, request_log, tickets
 from affetto_server.common.configs import Config, parameters_of, read_config
 from affetto_server.common.housekeeping import keep_tidy
 from affetto_server.common.run_folder import progress_of, run_folder
+from affetto_server.common.samples import sample_inputs
 from affetto_server.pipelines import runner_class
-from affetto_server.pipelines.shared.runner import Runner
+from affetto_server.pipelines.shared.runner import Call, Runner
 from affetto_server.runtime import triton
-from affetto_server.runtime.admission import Admission
+from affetto_server.runtime.admission import Admission, Turns
 from affetto_server.runtime.replies import ChannelReply, Reply
 from affetto_spec.arrays import Arrays
 from affetto_spec.capabilities import objection
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.limits import MAX_INPUT_BYTES, MAX_SMALL_INPUT_BYTES
-from affetto_spec.manifest import MANIFEST, Manifest, inner_name
+from affetto_spec.manifest import LOCAL_CALLS, MANIFEST, Manifest, inner_name
 from affetto_spec.metrics import OUTCOMES, outcome_of
 from affetto_spec.pipelines import PIPELINES
 from affetto_spec.stages import SequenceFlags
@@ -91,10 +94,17 @@ class Front(ABC):
         self.progress, self._workers = progress_of(run_folder(), name), Workers()
         self._secret = os.environ.get(tickets.SECRET_VARIABLE)
         self._sockets = Path(os.environ.get(tickets.SOCKETS_VARIABLE, ""))
+        at_once = int(self.service.parameters.get(LOCAL_CALLS, 0))
+        self._local_turns = Turns(at_once) if at_once else None
         self._runner = lru_cache(1)(self._load)
         request_log.log.setLevel(os.environ.get(request_log.LEVEL_VARIABLE, "INFO"))
         request_log.log.addHandler(logging.StreamHandler())
-        self.runner().warm_up()
+        (runner := self.runner()).warm_up()
+        if self._local_turns:  # This loads the graphs that the model needs, and no others.
+            sample = sample_inputs(name, runner.manifest).items()
+            self.rehearse(
+                runner, {k: np.array([x], object) if isinstance(x, bytes) else x for k, x in sample}
+            )
         self._stop_tidying = keep_tidy()
 
     def finalize(self) -> None:
@@ -130,6 +140,10 @@ class Front(ABC):
     def take(self, exchange: Exchange) -> None:
         """Refuse the request, or hand it to a thread that will `finish` it."""
 
+    @abstractmethod
+    def rehearse(self, runner: Runner, inputs: Arrays) -> None:
+        """Serve these inputs, for nobody."""
+
     def _weigh(self, exchange: Exchange) -> None:
         """Refuse an input that is too large, and copy the rest out of the request's memory."""
         for name, array in exchange.inputs.items():
@@ -154,6 +168,11 @@ class Front(ABC):
 
     def _load(self, _: int) -> Runner:
         manifest = Manifest.read(self._repository / self.pipeline.name)
+        inner: Call = triton.call
+        if self._local_turns:
+            from affetto_server.runtime.local import LocalModels
+
+            inner = LocalModels(self._repository)
 
         def call(
             model: str,
@@ -161,7 +180,8 @@ class Front(ABC):
             outputs: Sequence[str],
             sequence: SequenceFlags | None = None,
         ) -> Arrays:
-            return triton.call(inner_name(model, manifest.generation), inputs, outputs, sequence)
+            with self._local_turns or nullcontext():
+                return inner(inner_name(model, manifest.generation), inputs, outputs, sequence)
 
         return runner_class(self.pipeline.name)(manifest, call, self._workers, self._repository)
 

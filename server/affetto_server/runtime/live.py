@@ -10,7 +10,7 @@ import numpy as np
 
 from affetto_server.common import generations, metrics
 from affetto_server.common.request_log import Record
-from affetto_server.pipelines.shared.runner import Chunk, LiveStream
+from affetto_server.pipelines.shared.runner import Chunk, LiveStream, Runner
 from affetto_server.runtime import triton
 from affetto_server.runtime.delivery import Delivery
 from affetto_server.runtime.front import Exchange, Front
@@ -65,6 +65,9 @@ class LiveFront(Front):
         for session in self._sessions.values():
             session.worker.shutdown()
         super().finalize()
+
+    def rehearse(self, runner: Runner, inputs: Arrays) -> None:
+        runner.open_stream({}).push(inputs["PCM"], last=True)
 
     def take(self, exchange: Exchange) -> None:
         with self._lock:

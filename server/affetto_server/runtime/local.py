@@ -1,17 +1,17 @@
-"""A repository's inner models, run in this process as their configs describe them."""
+"""A repository's inner models, run in this process as their configs describe them.
+
+`python -m affetto_server.runtime.local REPOSITORY MODEL...` fails if any of them cannot load.
+"""
 
 import runpy
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from google.protobuf import text_format
-from tritonclient.grpc import model_config_pb2
-
-from affetto_server.runtime.graph import Graph
+from affetto_server.common.configs import read_config
+from affetto_server.runtime.stage import Stage
 from affetto_spec.arrays import Arrays
 from affetto_spec.stages import SequenceFlags
 
@@ -43,15 +43,15 @@ class LocalModels:
             return self._models[name]
 
     def _read(self, folder: Path) -> Model:
-        text = (folder / "config.pbtxt").read_text()
-        config = text_format.Parse(text, model_config_pb2.ModelConfig())
+        config = read_config(folder)
         if steps := config.ensemble_scheduling.step:
             for step in steps:
                 self.load(step.model_name)
             wiring = [(s.model_name, dict(s.input_map), dict(s.output_map)) for s in steps]
             return partial(self._ensemble, wiring)
         if config.backend != "python":
-            return _Stage(folder / VERSION, config)
+            stage = Stage(folder / VERSION, config)
+            return lambda inputs, _, sequence: stage.run([(inputs, sequence)])[0]
         step = runpy.run_path(str(folder / VERSION / "model.py"))["TritonPythonModel"]()
         step.initialize({"model_repository": str(folder), "model_version": VERSION})
         return lambda inputs, *_: step.run(inputs)
@@ -72,26 +72,6 @@ class LocalModels:
         return {name: tensors[name] for name in outputs}
 
 
-class _Stage:
-    """A graph, with the state of each sequence from its start to its end."""
-
-    def __init__(self, folder: Path, config: Any) -> None:
-        self._graph = Graph(folder, {k: v.string_value for k, v in config.parameters.items()})
-        states = config.sequence_batching.state
-        self._input_of = {state.output_name: state.input_name for state in states}
-        self._zeros = {s.input_name: np.zeros((1, *s.dims), np.float32) for s in states}
-        self._held: dict[int, Arrays] = {}
-
-    def __call__(
-        self, inputs: Arrays, outputs: Sequence[str], sequence: SequenceFlags | None
-    ) -> Arrays:
-        if not (sequence and self._zeros):
-            return self._graph.run(inputs, outputs)
-        state = self._zeros if sequence.start else self._held[sequence.id]
-        if sequence.end:
-            self._held.pop(sequence.id, None)
-        made = self._graph.run(inputs | state, [*outputs, *self._input_of])
-        state = {name: made.pop(output) for output, name in self._input_of.items()}
-        if not sequence.end:
-            self._held[sequence.id] = state
-        return made
+if __name__ == "__main__":
+    for model_name in sys.argv[2:]:
+        LocalModels(Path(sys.argv[1])).load(model_name)

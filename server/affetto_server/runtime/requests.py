@@ -12,6 +12,7 @@ from affetto_server.pipelines.shared.runner import Chunk, Request, Runner
 from affetto_server.runtime import triton
 from affetto_server.runtime.delivery import Delivery
 from affetto_server.runtime.front import Exchange, Front, Service
+from affetto_spec.arrays import Arrays
 from affetto_spec.errors import CancelledError, InvalidArgumentError
 from affetto_spec.limits import MAX_RESPONSE_BYTES, WINDOW_BUCKETS
 from affetto_spec.wire import ALLOW_EMPTY_PARAMETER, DEADLINE_PARAMETER
@@ -45,6 +46,10 @@ class RequestFront(Front):
         self._threads.shutdown()
         self._turns.shutdown()
         super().finalize()
+
+    def rehearse(self, runner: Runner, inputs: Arrays) -> None:
+        for _ in runner.run(Request(inputs, _ignore, WINDOW_BUCKETS[-1:])):
+            pass
 
     def take(self, exchange: Exchange) -> None:
         """Only admit the request, since reading it would hold up those behind it."""

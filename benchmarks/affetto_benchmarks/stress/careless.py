@@ -1,6 +1,6 @@
 """Careless stock clients run beside seeded callers, who must get their own audio and no error.
 
-Start `affetto serve`, and run `python -m affetto_benchmarks.careless --seconds 600`.
+Start `affetto serve`, and run `python -m affetto_benchmarks.stress.careless --seconds 600`.
 """
 
 import argparse

@@ -1,0 +1,1 @@
+"""How a server behaves under overload, odd input and careless callers."""
