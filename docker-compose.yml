@@ -1,17 +1,29 @@
 # Set AFFETTO_TOKEN and GRAFANA_PASSWORD, and then:
 #   docker compose --profile cpu up    (or --profile triton-cpu, or --profile gpu)
+# AFFETTO_KEYS names a folder with a keys.csv. RIVA_PORT and WYOMING_PORT open those APIs.
 name: affetto
 
 x-server: &server
   environment:
     AFFETTO_TOKEN: ${AFFETTO_TOKEN:?set it to a secret of 16 or more characters}
+  command: >-
+    --repository=/opt/repository
+    ${AFFETTO_KEYS:+--keys=/etc/affetto/keys.csv}
+    ${RIVA_PORT:+--riva-port=50051}
+    ${WYOMING_PORT:+--wyoming-port=10200 --allow-anonymous}
   ports:
     - 127.0.0.1:8001:8001
     - 127.0.0.1:8080:8080
+    # Unless it is set, each gets a free port, behind which nothing listens.
+    - 127.0.0.1:${RIVA_PORT:-}:50051
+    - 127.0.0.1:${WYOMING_PORT:-}:10200
   networks:
     default:
       aliases: [affetto]
-  volumes: [cache:/home/affetto/.cache]
+  volumes:
+    - cache:/home/affetto/.cache
+    # The folder, since a mounted file would not follow an editor that saves by renaming.
+    - ${AFFETTO_KEYS:-no-keys}:/etc/affetto:ro
   # Triton's Python backend passes every tensor through shared memory, sources of 300 MB too.
   shm_size: 2gb
   init: true
@@ -70,5 +82,6 @@ services:
 
 volumes:
   cache:
+  no-keys:
   prometheus:
   grafana:

@@ -5,6 +5,10 @@ kind: Kustomization
 resources: [../kubernetes, engines.yaml]
 patches:
   - path: server.yaml
+  - target: {kind: Deployment, name: affetto}
+    patch: |
+      - {op: test, path: /spec/template/spec/containers/0/args/1, value: --cores=2}
+      - {op: replace, path: /spec/template/spec/containers/0/args/1, value: --cores=4}
   - target: {kind: ScaledObject}
     # The limits are 8 times those of the CPU replicas: twice the cores, with the graphs on a GPU.
     # Keep maxReplicaCount within the cards that you can get: a replica with none stalls a rollout.

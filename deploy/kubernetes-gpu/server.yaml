@@ -13,7 +13,6 @@ spec:
       securityContext: {fsGroup: 10001}
       containers:
         - name: affetto
-          args: [--cores=4]
           resources:
             requests: {cpu: "4", memory: 12Gi}
             limits: {memory: 20Gi, nvidia.com/gpu: 1}

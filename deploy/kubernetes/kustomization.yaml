@@ -5,6 +5,8 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: affetto
 resources: [server.yaml, proxy.yaml, autoscaling.yaml]
+# For keys for teams, add `keys` here, and see keys/kustomization.yaml.
+components: []
 configMapGenerator:
   - {name: affetto-proxy, files: [haproxy.cfg]}
 images:

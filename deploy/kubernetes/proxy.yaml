@@ -16,6 +16,7 @@ spec:
           image: haproxy:3.2
           ports:
             - {name: grpc, containerPort: 8001}
+            - {name: riva, containerPort: 50051}
           resources:
             requests: {cpu: 100m, memory: 128Mi}
           readinessProbe:
@@ -34,3 +35,4 @@ spec:
   selector: {app: affetto-proxy}
   ports:
     - {name: grpc, port: 8001, appProtocol: grpc}
+    - {name: riva, port: 50051, appProtocol: grpc}

@@ -17,13 +17,14 @@ spec:
         - name: affetto
           image: affetto
           # With no CPU limit, the server would size itself for the whole node.
-          args: [--repository=/opt/repository, --cores=2]
+          args: [--repository=/opt/repository, --cores=2, --riva-port=50051]
           env:
             - {name: AFFETTO_TOKEN, valueFrom: {secretKeyRef: {name: affetto, key: token}}}
           ports:
             - {name: grpc, containerPort: 8001}
             - {name: metrics, containerPort: 8002}
             - {name: gateway, containerPort: 8080}
+            - {name: riva, containerPort: 50051}
           resources:
             requests: {cpu: "2", memory: 4Gi}
             limits: {memory: 8Gi}

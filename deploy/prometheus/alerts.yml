@@ -7,6 +7,12 @@ groups:
         labels: {severity: page}
         annotations: {summary: The server does not answer.}
 
+      - alert: AffettoNoMetrics
+        expr: absent(affetto_model_info)
+        for: 5m
+        labels: {severity: ticket}
+        annotations: {summary: No server's metrics arrive. The other alerts and the autoscaler are blind.}
+
       - alert: AffettoRestarting
         expr: max by (instance) (resets(affetto_requests_total{outcome="ok"}[15m])) > 1
         labels: {severity: ticket}
@@ -15,7 +21,7 @@ groups:
       - alert: AffettoFailing
         expr: >
           sum by (model) (rate(affetto_requests_total{outcome="failed"}[5m]))
-          / sum by (model) (rate(affetto_requests_total[5m])) > 0.01
+          / sum by (model) (rate(affetto_requests_total{outcome!="quota"}[5m])) > 0.01
         for: 2m
         labels: {severity: page}
         annotations: {summary: Over 1% of requests fail inside the server.}
@@ -23,10 +29,18 @@ groups:
       - alert: AffettoRefusing
         expr: >
           sum by (model) (rate(affetto_requests_total{outcome=~"full|too_slow"}[5m]))
-          / sum by (model) (rate(affetto_requests_total[5m])) > 0.05
+          / sum by (model) (rate(affetto_requests_total{outcome!="quota"}[5m])) > 0.05
         for: 5m
         labels: {severity: page}
         annotations: {summary: Over 5% of requests are refused. Add replicas.}
+
+      - alert: AffettoKeyAtLimit
+        expr: >
+          sum by (key) (rate(affetto_key_requests_total{outcome="quota"}[5m]))
+          / sum by (key) (rate(affetto_key_requests_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: Over 5% of a team's requests meet its key's max_requests.}
 
       - alert: AffettoSlowFirstAudio
         expr: >

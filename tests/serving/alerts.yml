@@ -11,6 +11,13 @@ tests:
       - {series: 'affetto_requests_total{instance="b",model="bad",outcome="ok"}', values: 0+90x8 0+90x3 0+90x8}
       - {series: 'affetto_requests_total{instance="b",model="bad",outcome="too_slow"}', values: 0+9x20}
       - {series: 'affetto_requests_total{instance="b",model="bad",outcome="failed"}', values: 0+2x20}
+      # One team's refusals must not hide the others' failures.
+      - {series: 'affetto_requests_total{instance="b",model="bad",outcome="quota"}', values: 0+900x20}
+      - {series: 'affetto_key_requests_total{key="good",outcome="ok"}', values: 0+96x20}
+      - {series: 'affetto_key_requests_total{key="good",outcome="quota"}', values: 0+4x20}
+      - {series: 'affetto_key_requests_total{key="bad",outcome="ok"}', values: 0+94x20}
+      - {series: 'affetto_key_requests_total{key="bad",outcome="quota"}', values: 0+6x20}
+      - {series: 'affetto_model_info{model="good"}', values: 1x10 stale}
       - {series: 'affetto_first_audio_seconds_bucket{model="good_stream",le="1"}', values: 0+96x20}
       - {series: 'affetto_first_audio_seconds_bucket{model="good_stream",le="2"}', values: 0+100x20}
       - {series: 'affetto_first_audio_seconds_bucket{model="good_stream",le="+Inf"}', values: 0+100x20}
@@ -25,11 +32,13 @@ tests:
       - expr: ALERTS{alertstate="firing"}
         eval_time: 2m
         exp_samples: []
-      - expr: count by (alertname, model, instance) (ALERTS{alertstate="firing"})
+      - expr: count by (alertname, model, instance, key) (ALERTS{alertstate="firing"})
         eval_time: 18m
         exp_samples:
           - {labels: '{alertname="AffettoDown",instance="a"}', value: 1}
           - {labels: '{alertname="AffettoRestarting",instance="b"}', value: 1}
+          - {labels: '{alertname="AffettoNoMetrics"}', value: 1}
+          - {labels: '{alertname="AffettoKeyAtLimit",key="bad"}', value: 1}
           - {labels: '{alertname="AffettoFailing",model="bad"}', value: 1}
           - {labels: '{alertname="AffettoRefusing",model="bad"}', value: 1}
           - {labels: '{alertname="AffettoSlowFirstAudio",model="bad_stream"}', value: 1}

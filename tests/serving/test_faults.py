@@ -289,7 +289,7 @@ def test_stopping_one_of_two_replicas_loses_no_request(server, tmp_path):
             f"  server r{s.gateway_port} {s.url} port {s.gateway_port}" for s in (first, second)
         ]
         (config := tmp_path / "haproxy.cfg").write_text(
-            "\n".join([*lines, ""]).replace(":8001", f"127.0.0.1:{port}")
+            "\n".join([*lines, ""]).replace(":8001,:50051", f"127.0.0.1:{port}")
         )
         with subprocess.Popen(["haproxy", "-db", "-f", config]) as proxy:
             try:
