@@ -43,6 +43,7 @@ from affetto_server.launch.launcher import Server, running_server
 from affetto_server.launch.site import Entrance, open_site
 from affetto_server.runtime.admission import Admission
 from affetto_spec.errors import RefusalError
+from affetto_spec.manifest import Deployment
 
 ROOT = Path(__file__).parents[2]
 ONE = "--models=emoq_tts"
@@ -134,7 +135,7 @@ def test_a_full_model_refuses_counts_it_and_recovers(server):
 
 
 def test_a_dead_or_stuck_process_is_replaced_and_a_dead_reader_costs_no_restart(server, tmp_path):
-    with serving(ONE, log=tmp_path / "log") as served:
+    with serving(ONE, "--triton-ensembles", log=tmp_path / "log") as served:
 
         def find(victim):
             return next(p for p, command in processes(served).items() if victim in command)
@@ -193,7 +194,7 @@ def test_no_number_of_failures_ends_the_supervisor(tmp_path, monkeypatch):
             raise AffettoError("Triton exited while starting")
         if len(launches) == 20:
             raise KeyboardInterrupt
-        yield Server(site, launches[-1], "")
+        yield Server(site, Deployment(), launches[-1], "")
 
     with open_site(tmp_path, Entrance(), private=True) as site, pytest.raises(KeyboardInterrupt):
         supervisor.Supervisor(site, launch, print, dict).run(lambda _: None)
@@ -249,7 +250,8 @@ def test_a_reply_whose_text_comes_in_fragments_goes_on_through_a_drain():
         assert served.process.wait(60) == 0
 
 
-def test_new_weights_load_under_traffic_and_broken_ones_do_not(server, tmp_path):
+@pytest.mark.parametrize("way", [[], ["--triton-ensembles"]], ids=str)
+def test_new_weights_load_under_traffic_and_broken_ones_do_not(way, tmp_path):
     repository = tmp_path / "repository"
     assert affetto("export", ONE, "-o", repository).returncode == 0
     path, log = repository / "hifigan/1/model.onnx", tmp_path / "log"
@@ -259,7 +261,7 @@ def test_new_weights_load_under_traffic_and_broken_ones_do_not(server, tmp_path)
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(0.5), "half"))
     model.graph.node.append(onnx.helper.make_node("Mul", ["louder", "half"], ["WAVE"]))
     with (
-        serving(f"--repository={repository}", log=log) as served,
+        serving(f"--repository={repository}", *way, log=log) as served,
         load(served.url, retries=0) as outcomes,
         Client(served.url) as client,
     ):
