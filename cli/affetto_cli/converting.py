@@ -49,12 +49,19 @@ def convert(arguments: Namespace) -> None:
             chunks = _live(client, model, arguments, source)
         else:
             chunks = iter([client.convert(source, model=model, **options)])
+        chunks = map(_with_warnings_shown, chunks)
         if file is None:
             for chunk in chunks:
                 sys.stdout.buffer.write(chunk.pcm16())
                 sys.stdout.buffer.flush()
         else:
             save_chunks(_until_interrupted(chunks), file)
+
+
+def _with_warnings_shown(chunk: "Audio") -> "Audio":
+    for warning in chunk.warnings:
+        print("affetto: warning:", warning["message"], file=sys.stderr)
+    return chunk
 
 
 def _until_interrupted(chunks: Iterator["Audio"]) -> list["Audio"]:

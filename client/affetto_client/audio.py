@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from affetto_client.decoding import decode_pieces
 from affetto_client.files.saving import AudioFile
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.wire import Word
+from affetto_spec.wire import Fault, Word
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,8 @@ class Audio:
     """The server's log has the request under this id."""
     language: str = ""
     """The language that was spoken. Of a stream's chunks, the first has it."""
+    warnings: Sequence[Fault] = ()
+    """What in a conversion's source is likely to have cost it words."""
 
     @property
     def seconds(self) -> float:
@@ -44,6 +46,7 @@ class Audio:
             [word for piece in pieces for word in piece.words],
             pieces[0].request_id,
             pieces[0].language,
+            warnings=[warning for piece in pieces for warning in piece.warnings],
         )
 
     @classmethod

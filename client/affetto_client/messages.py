@@ -28,6 +28,7 @@ from affetto_spec.wire import (
     SPEECH_INPUTS,
     SPOKEN_LANGUAGE,
     VOICES_MODEL,
+    WARNINGS,
     WORDS,
 )
 
@@ -115,6 +116,8 @@ def request(model: str, inputs: Mapping[str, Any]) -> Message:
             message.raw_input_contents.append(data)
     for name in (SAMPLE_RATE, AUDIO if inputs.get("FORMAT") is None else ENCODED):
         message.outputs.add(name=name)
+    if inputs.keys() & {"SOURCE", "PCM"}:
+        message.outputs.add(name=WARNINGS)
     return message
 
 
@@ -174,7 +177,8 @@ def read_audio(response: Message) -> Audio:
     samples = np.frombuffer(outputs.get(AUDIO, b""), "<f4").copy()
     words = json.loads(outputs[WORDS][4:]) if WORDS in outputs else ()
     encoded, language = (outputs.get(name, b"")[4:] for name in (ENCODED, SPOKEN_LANGUAGE))
-    return Audio(samples, rate, encoded, words, response.id, language.decode())
+    warnings = json.loads(outputs[WARNINGS][4:]) if WARNINGS in outputs else ()
+    return Audio(samples, rate, encoded, words, response.id, language.decode(), warnings=warnings)
 
 
 def read_chunk(message: Message) -> tuple[Audio, bool]:

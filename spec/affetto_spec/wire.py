@@ -5,6 +5,7 @@ from typing import NotRequired, TypedDict
 STREAM_SUFFIX = "_stream"
 VOICES_MODEL, CATALOGUE = "voices", "CATALOGUE"
 AUDIO, SAMPLE_RATE, ENCODED, WORDS = "AUDIO", "SAMPLE_RATE", "ENCODED", "WORDS"
+WARNINGS, WARNINGS_HEADER = "WARNINGS", "X-Affetto-Warnings"
 SPOKEN_LANGUAGE = "SPOKEN_LANGUAGE"
 """The first response of speech has this: the language that was named or detected."""
 DEADLINE_PARAMETER = "deadline_ms"
@@ -85,3 +86,10 @@ class Word(TypedDict):
     """An entry with no text has the name of an SSML mark."""
     starts_line: NotRequired[bool]
     """The word is the first after a heading, a paragraph, an item or a line."""
+
+
+class Fault(TypedDict):
+    """An entry of WARNINGS: something in a source that is likely to cost its conversion words."""
+
+    code: str
+    message: str

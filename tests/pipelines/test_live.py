@@ -131,18 +131,19 @@ def test_output_runs_72_ms_behind(client, speech):
 def test_silence_gives_silence(client, speech):
     assert np.abs(live(client, np.zeros(16000, np.float32))).max() < 2e-4
     assert np.abs(live(client, np.pad(speech, (0, 16000)))[-8000:]).max() < 2e-4
-    assert np.abs(client.convert(wav_bytes(np.zeros(16000), 16000)).samples).max() < 2e-4
+    with pytest.raises(InvalidArgumentError, match="no speech"):
+        client.convert(wav_bytes(np.zeros(16000), 16000))
 
 
-def test_streams_that_share_batches_equal_themselves_alone(server, client, speech):
+def test_streams_that_share_batches_equal_themselves_alone(scheduled, scheduled_client, speech):
     jobs = [(np.roll(speech, 999 * i)[:32000], VOICES[i % 3]) for i in range(12)]
-    alone = [live(client, samples, voice=voice) for samples, voice in jobs]
-    before = np.array(counts(server.triton_url, "dualvc_step_streaming"))
+    alone = [live(scheduled_client, samples, voice=voice) for samples, voice in jobs]
+    before = np.array(counts(scheduled.triton_url, "dualvc_step_streaming"))
     with ThreadPoolExecutor(len(jobs)) as pool:
-        together = list(pool.map(lambda job: live(client, job[0], voice=job[1]), jobs))
+        together = list(pool.map(lambda job: live(scheduled_client, job[0], voice=job[1]), jobs))
     for ours, theirs in zip(together, alone, strict=True):
         assert_same(ours, theirs)
-    requests, batches = counts(server.triton_url, "dualvc_step_streaming") - before
+    requests, batches = counts(scheduled.triton_url, "dualvc_step_streaming") - before
     assert batches < requests
 
 

@@ -21,11 +21,12 @@ def test_only_speech_is_converted(client, recording, name):
         live = Audio.join(stream.convert(np.array_split(both, 30)))
     source = wav_bytes(both, 16000)
     sad = client.convert(source, model="diff_emotion_vc", emotion="sad", speed=1)
-    for audio in (live, client.convert(source), sad):
-        assert np.abs(audio.samples[12000:38000]).max() < 0.002
+    for audio, first in ((live, 12000), (client.convert(source), 0), (sad, 0)):
+        assert np.abs(audio.samples[first:38000]).max() < 0.002
         assert audio.samples[48000:].std() > 0.02
-    with pytest.raises(InvalidArgumentError, match="no speech"):
-        client.convert(wav_bytes(sound, 16000), model="diff_emotion_vc", emotion="sad")
+    for options in ({"model": "dualvc"}, {"model": "diff_emotion_vc", "emotion": "sad"}):
+        with pytest.raises(InvalidArgumentError, match="no speech"):
+            client.convert(wav_bytes(sound, 16000), **options)
 
 
 def test_two_speakers_keep_their_distance(client):

@@ -6,6 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import sem
+
 from affetto_benchmarks.ablation import switches
 from affetto_benchmarks.ablation.local import Converters
 from affetto_frontend.isolation import Workers
@@ -13,18 +17,20 @@ from affetto_training.corpus.layouts import list_corpus
 from affetto_training.evaluation import conversion, emotion_conversion
 from affetto_training.evaluation.actors import EMOTIONS, load
 from affetto_training.evaluation.judges import Judges
-from affetto_training.evaluation.panel import Panel, named_percent
+from affetto_training.evaluation.panel import Panel
 from affetto_training.evaluation.similarity import Speakers
 
 Rows = Iterator[tuple[str, dict[str, float]]]
+Scores = dict[str, NDArray[np.float64]]
 
 
 def emotion_rows(converters: Converters, corpus: Path, judges: Judges, panel: Panel) -> Rows:
     """Every source takes every emotion. Whisper, which is slow, hears each source in one."""
     sources = conversion.unseen_readers(
-        corpus, emotion_conversion.SOURCES, emotion_conversion.MAX_SECONDS
+        corpus, emotion_conversion.SOURCES, emotion_conversion.MAX_SECONDS, "test"
     )
     speakers, texts = [source.speaker for source in sources], [source.text for source in sources]
+    whole: Scores = {}
     for name, switch in switches.EMOTION.items():
         with switch:
             takes = {
@@ -36,17 +42,24 @@ def emotion_rows(converters: Converters, corpus: Path, judges: Judges, panel: Pa
             }
         heard = [takes[EMOTIONS[n % len(EMOTIONS)]][n] for n in range(len(sources))]
         verdicts = panel.name(takes, speakers, texts)
+        emotional = [(e, n, clip) for e in EMOTIONS[1:] for n, clip in enumerate(takes[e])]
         scores = {
-            "wer_percent": judges.wer_percent(texts, heard),
-            "distill_mos": judges.distill_mos([clip for own in takes.values() for clip in own]),
-            "named_percent": named_percent({e: verdicts[e] for e in EMOTIONS[1:]}),
+            "distill_mos": np.array([judges.distill_mos([clip]) for *_, clip in emotional]),
+            "named_percent": np.array([100.0 * (verdicts[e][n] == e) for e, n, _ in emotional]),
         }
-        yield name, scores
+        whole = whole or scores
+        yield name, {"wer_percent": judges.wer_percent(texts, heard)} | _summary(scores, whole)
+
+
+def _summary(scores: Scores, whole: Scores) -> dict[str, float]:
+    """Return each mean, and the standard error of its difference from the whole model's."""
+    errors = {f"{name}_error": float(sem(x - whole[name])) for name, x in scores.items()}
+    return {name: float(x.mean()) for name, x in scores.items()} | errors
 
 
 def voice_rows(converters: Converters, corpora: Sequence[Path], judges: Judges) -> Rows:
     """The sources are converted live, and take the voices in turn."""
-    sources = conversion.unseen_readers(corpora[0], conversion.SOURCES)
+    sources = conversion.unseen_readers(corpora[0], conversion.SOURCES, split="test")
     speakers = Speakers([r for corpus in corpora for r in list_corpus(corpus, "test")])
     voices = [converters.voices[n % len(converters.voices)] for n in range(len(sources))]
     for name, switch in switches.VOICE.items():

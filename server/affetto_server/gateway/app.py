@@ -13,6 +13,7 @@ from affetto_server.gateway import conversion, errors, openapi, sockets, speech,
 from affetto_server.gateway.access import Access
 from affetto_server.gateway.backend import Backend, Reception
 from affetto_spec.errors import AffettoError, UnavailableError
+from affetto_spec.wire import WARNINGS_HEADER
 
 PAGE = Path(__file__).parent / "page"
 PAGE_POLICY = "default-src 'self'; media-src blob:; img-src data:; frame-ancestors 'none'"
@@ -80,7 +81,9 @@ class Gateway:
             response.headers["X-Request-Id"] = request[REQUEST_ID]
         if (origin := request.headers.get("Origin")) and self._access.allows(origin):
             response.headers["Access-Control-Allow-Origin"] = origin
-            response.headers["Access-Control-Expose-Headers"] = "X-Request-Id, Retry-After"
+            response.headers["Access-Control-Expose-Headers"] = (
+                f"X-Request-Id, Retry-After, {WARNINGS_HEADER}"
+            )
             response.headers["Vary"] = "Origin"
 
     async def _readiness(self, _: web.Request) -> web.Response:

@@ -1,6 +1,7 @@
 """`POST /v1/audio/conversions`."""
 
 import asyncio
+import json
 from contextlib import ExitStack
 from typing import IO, Any
 
@@ -17,6 +18,7 @@ from affetto_server.gateway.speech import send_file
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import MAX_SOURCE_S
 from affetto_spec.shared.mel import SAMPLE_RATE
+from affetto_spec.wire import WARNINGS_HEADER
 
 FLOAT_WAV = Format("wav", "pcm_f32le", "audio/wav")
 LARGEST_DECODED_BYTES = MAX_SOURCE_S * SAMPLE_RATE * 4
@@ -56,7 +58,8 @@ async def convert(backend: Backend, request: web.Request, visit: Visit) -> web.S
         options |= {"format": job.response_format, "output_rate": job.sample_rate}
         visit.forwarded = True
         audio = await backend.client.convert(source, model=model, request_id=visit.id, **options)
-        return await send_file(backend, request, media_type, audio.encoded)
+        headers = {WARNINGS_HEADER: json.dumps(audio.warnings)} if audio.warnings else {}
+        return await send_file(backend, request, media_type, audio.encoded, **headers)
 
 
 async def stop_workers(_: web.Application) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from aiohttp import WSCloseCode, WSMsgType, web
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from affetto_client import Audio
 from affetto_server.door.entry import Visit, bearer
 from affetto_server.gateway.backend import Backend
 from affetto_server.gateway.bodies import MAX_JSON_BYTES
@@ -69,6 +70,7 @@ class LiveStart(BaseModel):
     voice: str | None = None
     sample_rate: int = SAMPLE_RATE
     output_rate: int | None = None
+    warnings: bool = False
 
 
 class Peer:
@@ -242,6 +244,13 @@ async def speech(backend: Backend, peer: Peer, start: dict[str, Any], visit: Vis
 
 async def conversion(backend: Backend, peer: Peer, start: dict[str, Any], visit: Visit) -> None:
     options = LiveStart.model_validate(start).model_dump()
+    warns = options.pop("warnings")
+
+    async def answer(audio: Audio) -> None:
+        for warning in audio.warnings if warns else ():
+            await peer.send("warning", **warning)
+        await peer.send_audio(audio.pcm16())
+
     model = await backend.choose(options.pop("model"), "conversion", {"pcm": True} | options)
     visit.forwarded = True
     async with backend.client.live(model=model, request_id=visit.id, **options) as stream:
@@ -251,7 +260,7 @@ async def conversion(backend: Backend, peer: Peer, start: dict[str, Any], visit:
         while isinstance(message := await peer.receive(LIVE_IDLE_S), bytes):
             whole = len(data := odd + message) // 2 * 2
             samples, odd = np.frombuffer(data[:whole], "<i2"), data[whole:]
-            await peer.send_audio((await stream.send(samples)).pcm16())
+            await answer(await stream.send(samples))
         if Command.model_validate_json(message).type != "end":
             raise InvalidArgumentError("a live conversion takes only audio, and then `end`")
-        await peer.send_audio((await stream.close()).pcm16())
+        await answer(await stream.close())

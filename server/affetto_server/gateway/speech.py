@@ -58,11 +58,12 @@ async def speak(backend: Backend, request: web.Request, visit: Visit) -> web.Str
 
 
 async def send_file(
-    backend: Backend, request: web.Request, media_type: str, data: bytes
+    backend: Backend, request: web.Request, media_type: str, data: bytes, **headers: str
 ) -> web.StreamResponse:
     with backend.door.unread.share() as hold:
         hold(len(data))
-        return await send(request, web.StreamResponse(headers={"Content-Type": media_type}), data)
+        response = web.StreamResponse(headers={"Content-Type": media_type, **headers})
+        return await send(request, response, data)
 
 
 async def send(

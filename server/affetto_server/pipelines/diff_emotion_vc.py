@@ -80,9 +80,10 @@ class DiffEmotionVc(Runner):
         speed = within(inputs, "SPEED", MIN_CONVERSION_SPEED, MAX_CONVERSION_SPEED)
         sampling = Sampling(steps, choose_seed(inputs))
         reference = None if name else read_reference(self.workers, inputs["REFERENCE"].item())
-        source = read_source(self.workers, inputs)
+        source = read_source(self.workers, inputs).levelled()
         request.expect_work(source.seconds + SURVEY_COST_S)
         voice = self._survey(source.sample())
+        yield Chunk(source.window(0, 0), False, warnings=source.faults)
         emotion = (
             self._named(name or "", *intensity) if reference is None else self._encode(reference)
         )

@@ -6,6 +6,8 @@ from contextlib import closing, suppress
 import numpy as np
 
 from affetto_frontend.audio.activity import LiveGate
+from affetto_frontend.audio.dynamics import Dynamics
+from affetto_frontend.audio.faults import LiveFaults
 from affetto_frontend.audio.recordings import read_source
 from affetto_frontend.audio.voices import served
 from affetto_server.pipelines.shared.inputs import choose_voice
@@ -16,6 +18,7 @@ from affetto_spec.pipelines.dualvc import MAX_STEP_FRAMES, Geometry, Mode, stage
 from affetto_spec.shared.mel import HOP_SAMPLES
 from affetto_spec.shared.noise import Purpose, noise
 from affetto_spec.stages import SequenceFlags
+from affetto_spec.wire import Fault
 
 DEFAULT_SEED = 0
 PRIMING_STEPS, PRIMING_S, PAUSE_SAMPLES = 3, 6.0, 32 * HOP_SAMPLES
@@ -38,6 +41,7 @@ class Conversion:
         self._id, self._live = secrets.randbits(62) + 1, False
         self._waiting, self._position = np.zeros(0, np.float32), 0
         self._heard_from = self._delay
+        self._dynamics = Dynamics(self._delay, levelled=mode == "whole")
 
     def prime(self, samples: Samples) -> None:
         """Call this before any `push`, to learn the speaker's pitch and timbre, which start out
@@ -77,6 +81,9 @@ class Conversion:
         }
         sequence, self._live = SequenceFlags(self._id, start == 0, end), not end
         wave: Samples = self._call(self._stage, inputs, ["WAVE"], sequence)["WAVE"][0]
+        return self._dynamics.apply(pcm, self._gated(wave))
+
+    def _gated(self, wave: Samples) -> Samples:
         return wave
 
 
@@ -85,25 +92,37 @@ class LiveConversion(Conversion):
 
     def __init__(self, runner: Runner, inputs: Arrays) -> None:
         super().__init__(runner, "streaming", inputs)
-        self._gate = LiveGate()
+        self._gate, self._faults = LiveGate(self._delay), LiveFaults()
 
     def push(self, samples: Samples, last: bool = False) -> Samples:
         self._gate.hear(samples)
-        return self._gate.apply(super().push(samples, last))
+        self._faults.hear(samples, self._gate.spoken_frames, last)
+        return super().push(samples, last)
+
+    def _gated(self, wave: Samples) -> Samples:
+        return self._gate.apply(wave)
+
+    def take_warnings(self) -> list[Fault]:
+        return self._faults.take()
 
 
 class DualVc(Runner):
-    def open_stream(self, inputs: Arrays) -> Conversion:
+    def open_stream(self, inputs: Arrays) -> LiveConversion:
         return LiveConversion(self, inputs)
 
     def run(self, request: Request) -> Chunks:
         with closing(Conversion(self, "whole", request.inputs)) as conversion:
-            source, size = read_source(self.workers, request.inputs), conversion.step_samples
+            source = read_source(self.workers, request.inputs).levelled()
+            size = conversion.step_samples
             request.expect_work(source.seconds + min(source.seconds, PRIMING_S))
             conversion.prime(source.window(0, PRIMING_STEPS * size))
             for start in range(0, source.length, size):
                 last = start + size >= source.length
-                yield Chunk(conversion.push(source.window(start, size), last), last)
+                yield Chunk(
+                    conversion.push(source.window(start, size), last),
+                    last,
+                    warnings=source.faults * last,
+                )
 
 
 RUNNER = DualVc

@@ -12,7 +12,16 @@ from affetto_spec.arrays import Arrays, limit
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.files import decode_text
 from affetto_spec.limits import MAX_OUTPUT_RATE, MIN_RATE
-from affetto_spec.wire import AUDIO, ENCODED, SAMPLE_RATE, SPOKEN_LANGUAGE, WORDS, Word
+from affetto_spec.wire import (
+    AUDIO,
+    ENCODED,
+    SAMPLE_RATE,
+    SPOKEN_LANGUAGE,
+    WARNINGS,
+    WORDS,
+    Fault,
+    Word,
+)
 
 
 class Delivery:
@@ -31,6 +40,8 @@ class Delivery:
         self.timed = WORDS in outputs
         self._audio, self.total_bytes = bytearray(), 0
         self._words: list[Word] = []
+        self._warnings: list[Fault] = []
+        self._always_warns = WARNINGS in outputs and not streamed
         self._language, self._tells_language = "", SPOKEN_LANGUAGE in outputs
 
     def add(self, chunk: Chunk) -> None:
@@ -46,6 +57,7 @@ class Delivery:
         self._audio += audio
         self.total_bytes += len(audio)
         self._words += chunk.words
+        self._warnings += chunk.warnings
         self._language += chunk.language
 
     @property
@@ -63,5 +75,7 @@ class Delivery:
             outputs[WORDS] = np.array([json.dumps(self._words).encode()], object)
         if self._language and self._tells_language:
             outputs[SPOKEN_LANGUAGE] = np.array([self._language.encode()], object)
-        self._audio, self._words, self._language = bytearray(), [], ""
+        if self._warnings or self._always_warns:
+            outputs[WARNINGS] = np.array([json.dumps(self._warnings).encode()], object)
+        self._audio, self._words, self._warnings, self._language = bytearray(), [], [], ""
         return outputs

@@ -137,7 +137,8 @@ class LiveFront(Front):
             try:
                 if session.failure:
                     raise session.failure
-                session.delivery.add(Chunk(session.stream.push(pcm, last), last))
+                wave = session.stream.push(pcm, last)
+                session.delivery.add(Chunk(wave, last, warnings=session.stream.take_warnings()))
                 record.input_bytes += pcm.nbytes
                 record.audio_s += len(pcm) / SAMPLE_RATE
                 record.output_bytes = session.delivery.total_bytes

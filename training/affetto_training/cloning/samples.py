@@ -8,7 +8,7 @@ import torch
 from torch.nn.functional import normalize
 
 from affetto_client import Audio
-from affetto_frontend.audio.activity import FRAME_SAMPLES, speech_frames
+from affetto_frontend.audio.activity import FRAME_SAMPLES, Activity
 from affetto_models.shared.resemblyzer import Resemblyzer
 from affetto_spec.arrays import Samples
 from affetto_spec.errors import InvalidArgumentError
@@ -51,7 +51,7 @@ def read_samples(paths: Sequence[Path]) -> Samples:
 
 def _speech_in(wave: Samples, path: Path) -> Samples:
     frames = wave[: len(wave) // FRAME_SAMPLES * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
-    spoken = speech_frames(wave, float(np.abs(wave).max()))[: len(frames)]
+    spoken = Activity(wave).spoken[: len(frames)]
     if not spoken.any():
         raise InvalidArgumentError(f"{path} has no speech")
     levels = frames.std(axis=1)

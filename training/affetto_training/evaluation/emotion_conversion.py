@@ -19,12 +19,15 @@ MODEL, SOURCES, MAX_SECONDS, NUANCE_TAKES = "diff_emotion_vc", 28, 8.0, 1
 
 
 def score_emotion_conversion(
-    client: Client, corpus: Path, judges: Judges, panel: Panel
+    client: Client, corpus: Path, judges: Judges, panel: Panel, split: str
 ) -> dict[str, Any]:
     """Every source is converted into each of the panel's emotions."""
     test = list_corpus(corpus, "test")
-    actors = panel.recordings("test")
-    sources, speakers = unseen_readers(corpus, SOURCES, MAX_SECONDS), Speakers([*test, *actors])
+    actors = panel.recordings(split)
+    sources, speakers = (
+        unseen_readers(corpus, SOURCES, MAX_SECONDS, split),
+        Speakers([*test, *actors]),
+    )
     texts, owners = [s.text for s in sources], [s.speaker for s in sources]
 
     def row(clips: list[Audio], **names: list[str]) -> dict[str, float]:
@@ -38,7 +41,7 @@ def score_emotion_conversion(
     rows, takes = {"sources": row(originals, source=owners)}, {}
     for emotion in EMOTIONS:
         log.info("Scoring %s", emotion)
-        references = panel.references(emotion, len(sources), "test")
+        references = panel.references(emotion, len(sources), split)
         takes[emotion] = [
             client.convert(s.path.read_bytes(), model=MODEL, reference=r.path.read_bytes(), seed=i)
             for i, (s, r) in enumerate(zip(sources, references, strict=True))

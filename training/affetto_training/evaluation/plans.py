@@ -27,6 +27,7 @@ class Subject:
     figure: Path | None
     panel: Sequence[Path] | None
     split: str
+    noises: Sequence[Path] | None = None
 
     @property
     def actors(self) -> Sequence[Path]:
@@ -74,13 +75,17 @@ def _vocoder(subject: Subject, judges: Judges) -> dict[str, Any]:
 
 def _voice_conversion(subject: Subject, judges: Judges) -> dict[str, Any]:
     with Client(**subject.connection) as client:
-        return score_voice_conversion(client, subject.corpora, subject.voices, judges)
+        return score_voice_conversion(
+            client, subject.corpora, subject.voices, judges, subject.noises or (), subject.split
+        )
 
 
 def _emotion_conversion(subject: Subject, judges: Judges) -> dict[str, Any]:
     with Client(**subject.connection) as client:
         corpus = _only(subject.corpora)
-        return score_emotion_conversion(client, corpus, judges, Panel(judges, subject.actors))
+        return score_emotion_conversion(
+            client, corpus, judges, Panel(judges, subject.actors), subject.split
+        )
 
 
 _TEXT = {"sentences", "piper", "kokoro", "samples", "dev"}
@@ -88,8 +93,8 @@ _PLANS: dict[str, tuple[Plan, set[str]]] = {
     "dets": (_plain, _TEXT),
     "emoq_tts": (partial(_expressive, False), {*_TEXT, "corpus", "panel", "voices", "figure"}),
     "diemo_tts": (partial(_expressive, True), {*_TEXT, "corpus", "panel", "voices"}),
-    "dualvc": (_voice_conversion, {"corpus", "voices"}),
-    "diff_emotion_vc": (_emotion_conversion, {"corpus", "panel"}),
+    "dualvc": (_voice_conversion, {"corpus", "voices", "noise", "dev"}),
+    "diff_emotion_vc": (_emotion_conversion, {"corpus", "panel", "dev"}),
     "hifigan": (_vocoder, {"corpus"}),
 }
 

@@ -74,13 +74,14 @@ export function enableLive(panel) {
     const context = new AudioContext();
     await context.audioWorklet.addModule("capture.js");
     const capture = new AudioWorkletNode(context, "capture", { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" });
-    const link = socket("conversions/stream", { model, voice, sample_rate: context.sampleRate });
+    const link = socket("conversions/stream", { model, voice, sample_rate: context.sampleRate, warnings: true });
     let playback;
     const failure = await new Promise((finish) => {
       link.onclose = () => finish(new Error(UNREACHABLE));
       link.onmessage = ({ data }) => {
         if (typeof data !== "string") return playback.play(new Uint8Array(data));
         const event = JSON.parse(data);
+        if (event.type === "warning") return panel.say(`Converting live. Note that ${event.message}.`);
         if (event.type !== "ready") return finish(event.error && refusal(event.error));
         playback = new Playback(event.sample_rate);
         capture.port.onmessage = ({ data: samples }) => link.send(samples);

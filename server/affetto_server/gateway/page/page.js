@@ -81,9 +81,10 @@ async function convert(signal) {
   for (const [name, value] of Object.entries({ ...options, reference: panel.reference, file })) {
     if (value) body.append(name, value);
   }
-  const audio = await (await call("conversions", { method: "POST", body, signal })).blob();
-  panel.show(audio, file.name.replace(/\.\w+$/, ""), options.voice, options.emotion);
-  panel.say(`Converted in ${Math.round(performance.now() - started)} ms.`);
+  const response = await call("conversions", { method: "POST", body, signal });
+  const warnings = JSON.parse(response.headers.get("X-Affetto-Warnings") ?? "[]").map(({ message }) => ` Note that ${message}.`);
+  panel.show(await response.blob(), file.name.replace(/\.\w+$/, ""), options.voice, options.emotion);
+  panel.say(`Converted in ${Math.round(performance.now() - started)} ms.${warnings.join("")}`);
   panel.player.play().catch(() => {});
 }
 

@@ -12,7 +12,7 @@ from affetto_frontend.isolation import Workers
 from affetto_spec.arrays import Arrays, Samples
 from affetto_spec.manifest import Manifest
 from affetto_spec.stages import SequenceFlags
-from affetto_spec.wire import Word
+from affetto_spec.wire import Fault, Word
 
 
 class Call(Protocol):
@@ -47,6 +47,7 @@ class Chunk:
     words: Sequence[Word] = ()
     language: str = ""
     """The first chunk of speech has this."""
+    warnings: Sequence[Fault] = ()
 
 
 Chunks = Generator[Chunk, None, None]
@@ -54,6 +55,8 @@ Chunks = Generator[Chunk, None, None]
 
 class LiveStream(Protocol):
     def push(self, samples: Samples, last: bool = False) -> Samples: ...
+
+    def take_warnings(self) -> Sequence[Fault]: ...
 
     def close(self) -> None: ...
 
