@@ -256,3 +256,13 @@ def test_levelling_keeps_the_timing_and_takes_silence_and_a_short_word(chapter, 
 def test_a_level_or_bitrate_that_cannot_be_had_is_refused(run, options, cause):
     status, error = run("say", "Hi", *options.split())
     assert (status, cause in error) == (2, True)
+
+
+def test_a_long_book_changes_its_voice_and_emotion_by_ssml(run, tmp_path):
+    notes = f"<!-- {'Not to be read. ' * 300}-->"
+    turns = [f'<voice name="{name}">{SENTENCE}</voice>{notes}' for name in ("emma", "eric.angry")]
+    (tmp_path / "book.ssml").write_text(f"<speak>{notes}{''.join(turns)}</speak>", "utf-16")
+    assert run("say", "book.ssml", "-o", "book.wav", "--subtitles=book.srt")[0] == 0
+    assert (tmp_path / "book.srt").read_text().count("ferry") == 2
+    first, second = np.array_split(samples(tmp_path / "book.wav"), 2)
+    assert second.std() > 1.3 * first.std()

@@ -141,3 +141,15 @@ def test_a_failure_in_mid_stream_cuts_the_connection(server):
             served.triton.kill()
             with pytest.raises(requests.RequestException):
                 list(pieces)
+
+
+def test_only_a_reference_may_make_a_body_large(server):
+    def refusal(**fields):
+        body = {"input": "Hi", **fields}
+        answer = requests.post(f"{server.gateway}/v1/audio/speech", json=body)
+        return answer.status_code, answer.json()["error"]["message"]
+
+    status, message = refusal(reference=base64.b64encode(bytes(50_000_001)).decode())
+    assert (status, "REFERENCE has 50000001 bytes" in message) == (400, True)
+    status, message = refusal(reference="AAAA", intensity=[1] * 3_000_000)
+    assert (status, "less any reference" in message) == (413, True)

@@ -44,6 +44,7 @@ class Update(BaseModel):
 
     type: Literal["update"]
     voice: str | None = None
+    language: str | None = None
     emotion: str | None = None
     intensity: float | None = None
     instructions: str | None = Field(None, max_length=10_000)

@@ -4,7 +4,7 @@ import { Playback } from "./playback.js";
 import { UNREACHABLE, refusal, socket } from "./server.js";
 import { microphone, requireMicrophoneOff, takeSpeaker } from "./speaker.js";
 
-const LAST_AUDIO_MS = 3000;
+const PATIENCE_MS = 5000;
 const PROBLEMS = {
   NotAllowedError: "The browser may not use the microphone. Allow it for this page, and try again.",
   NotFoundError: "No microphone was found.",
@@ -76,9 +76,16 @@ export function enableLive(panel) {
     const capture = new AudioWorkletNode(context, "capture", { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" });
     const link = socket("conversions/stream", { model, voice, sample_rate: context.sampleRate, warnings: true });
     let playback;
+    let timer;
     const failure = await new Promise((finish) => {
+      // After Stop, a server that is only behind may take as long as it keeps answering.
+      const wait = () => {
+        clearTimeout(timer);
+        timer = setTimeout(finish, PATIENCE_MS, new Error("The server stopped answering, so the end is missing."));
+      };
       link.onclose = () => finish(new Error(UNREACHABLE));
       link.onmessage = ({ data }) => {
+        if (timer) wait();
         if (typeof data !== "string") return playback.play(new Uint8Array(data));
         const event = JSON.parse(data);
         if (event.type === "warning") return panel.say(`Converting live. Note that ${event.message}.`);
@@ -93,7 +100,7 @@ export function enableLive(panel) {
         if (!playback) return finish();
         link.send(JSON.stringify({ type: "end" }));
         panel.say("The microphone is off. Waiting for the last audio…");
-        setTimeout(finish, LAST_AUDIO_MS, new Error("The server stopped answering, so the end is missing."));
+        wait();
       });
     });
     link.onmessage = capture.port.onmessage = null;

@@ -5,7 +5,7 @@ import { microphone, requireMicrophoneOff, takeSpeaker } from "./speaker.js";
 
 const DETECTED = "";
 const languageNames = new Intl.DisplayNames(["en"], { type: "language" });
-const languageName = (code) => (code === DETECTED ? "Detect from the text" : languageNames.of(code));
+const languageName = (code) => (code === DETECTED ? "Automatic" : languageNames.of(code));
 
 export class Panel {
   #models = {};
