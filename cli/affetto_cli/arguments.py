@@ -372,6 +372,7 @@ def parser() -> argparse.ArgumentParser:
 
     sub = command(measuring.evaluate)
     sub.add_argument("--sentences", type=Path, metavar="FILE", help="default: 50 held-out ones")
+    sub.add_argument("--language", metavar="CODE", help="score its default voice on --sentences")
     sub.add_argument(
         "--corpus",
         type=Path,

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from affetto_cli.targets import chosen_server, connection_to, private_server
 from affetto_spec.errors import AffettoError, InvalidArgumentError
 from affetto_spec.files import check_writable, replacing
-from affetto_spec.pipelines import PIPELINES
+from affetto_spec.languages import code_of
+from affetto_spec.pipelines import PIPELINES, SPEAKING
 
 if TYPE_CHECKING:
     from affetto_benchmarks.peers import Peer
@@ -49,9 +50,11 @@ def evaluate(arguments: Namespace) -> None:
     from affetto_training.prompts import DEVELOPMENT, HELD_OUT, read_prompts
 
     options = "corpus", "panel", "dev", "voices", "figure", "sentences", "samples"
-    given = {name for name in (*options, "piper", "kokoro") if vars(arguments)[name]}
+    given = {name for name in (*options, "language", "piper", "kokoro") if vars(arguments)[name]}
     if arguments.clones:
         return _evaluate_clones(arguments, given)
+    if arguments.language:
+        return _evaluate_language(arguments, given)
     plan, peers = plan_for(arguments.model, given), prepared_peers(arguments)
     check_outputs(arguments.figure)
     if arguments.samples:
@@ -70,6 +73,28 @@ def evaluate(arguments: Namespace) -> None:
             peer.speak, sentences, judges, peer.name == "piper"
         )
     return publish(report, arguments.json)
+
+
+def _evaluate_language(arguments: Namespace, given: set[str]) -> None:
+    from affetto_client import Client
+    from affetto_training.evaluation.judges import Judges
+    from affetto_training.prompts import read_prompts
+
+    if given - {"language", "kokoro", "piper"} != {"sentences"} or arguments.model not in SPEAKING:
+        raise InvalidArgumentError(
+            "--language needs a speech model and --sentences, and takes only a peer beside them"
+        )
+    peers, sentences = prepared_peers(arguments), read_prompts(arguments.sentences)
+    with (
+        chosen_server(arguments, [arguments.model]) as target,
+        Client(**target.connection) as client,
+    ):
+        say = partial(client.synthesize, model=arguments.model, language=arguments.language)
+        clips = {arguments.model: [say(text, seed=n) for n, text in enumerate(sentences)]}
+    clips |= {peer.name: list(map(peer.speak, sentences)) for peer in peers}
+    judges = Judges().in_language(code_of(arguments.language))
+    rows = {name: judges.scores(sentences, own) for name, own in clips.items()}
+    publish({"rows": rows}, arguments.json)
 
 
 def _evaluate_clones(arguments: Namespace, given: set[str]) -> None:

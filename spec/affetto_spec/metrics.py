@@ -29,6 +29,7 @@ METRICS = {
     "audio_seconds_total": Metric("Counter", "Audio made"),
     "key_requests_total": Metric("Counter", "The same requests, by the name of their key"),
     "key_audio_seconds_total": Metric("Counter", "The same audio, by the name of its key"),
+    "language_requests_total": Metric("Counter", "Requests that were spoken, by their language"),
     "first_audio_seconds": Metric("Histogram", "From a request to its first response", SECONDS),
     "chunk_seconds": Metric("Histogram", "The wait for each later or live chunk", SECONDS),
     "real_time_factor": Metric("Histogram", "A request's time over its audio's", FACTORS),

@@ -6,7 +6,7 @@ import grpc
 import pytest
 import requests
 import riva.client
-from helpers import affetto, assert_same, serving
+from helpers import affetto, assert_same, metric, serving, wait_for
 from riva.client.proto import riva_tts_pb2
 from safetensors.numpy import load_file, save_file
 
@@ -27,7 +27,9 @@ def own(tmp_path_factory):
     inventory["languages"] = {"ana": "es", "luis": "es", "zoe": "fr"}
     header = {"format": FORMAT_VERSION, "model": "emoq_tts", "config": config}
     save_file(load_file(bundled("emoq_tts")), path, {"affetto": json.dumps(header)})
-    with serving("--models", "emoq_tts", "--checkpoint", path) as running:
+    with serving(
+        "--models", "emoq_tts", "--checkpoint", path, log=path.with_name("log")
+    ) as running:
         yield running
 
 
@@ -41,12 +43,14 @@ def say(client, text, **options):
     return client.synthesize(text, model="emoq_tts", seed=1, **options)
 
 
-def test_the_text_or_the_language_picks_the_default_voice(polyglot):
+def test_the_text_or_the_language_picks_the_default_voice(own, polyglot):
     wanted = say(polyglot, "Su pedido llegará mañana a las tres.", voice="ana")
     for options in ({}, {"language": "es"}, {"preferred_voice": "heart"}):
         assert_same((audio := say(polyglot, SPANISH, **options)).samples, wanted.samples)
         assert audio.language == "es"
     assert say(polyglot, "Hola.").language == "en"
+    assert metric(own.metrics_port, "affetto_language_requests_total", language="es") >= 4
+    wait_for(lambda: own.log.read_text().count('"voice": "ana"') >= 4)
     assert polyglot.voices()["models"]["emoq_tts"]["languages"]["zoe"] == "fr"
 
 

@@ -52,6 +52,8 @@ async def _call(
         "format": draw.choice([None, "mp3", "opus", "mulaw"]),
     }
     options["voice"] = "nobody" if kind == "bad" else draw.choice(entry["voices"] or [None])
+    if options["voice"] in entry["languages"]:  # A voice of another language would refuse the text.
+        options["language"] = entry["languages"][options["voice"]]
     options["emotion"] = draw.choice(entry["emotions"] or [None])
     options["timeout_s"] = 0.05 if kind == "cancelled" else 120
     if model in SPEAKING and kind == "odd":

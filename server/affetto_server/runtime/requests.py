@@ -126,6 +126,9 @@ class RequestFront(Front):
         record, service = exchange.record, exchange.service
         self.progress[0] += 1
         metrics.count_audio(service.name, record.key, audio_s)
+        if chunk.language:
+            record.voice = chunk.voice
+            metrics.metric("language_requests_total", language=chunk.language).inc(1)
         if record.first_audio_s is not None:
             service.metric("chunk_seconds").observe(took_s)
             if at_s - record.first_audio_s > record.audio_s:

@@ -46,7 +46,8 @@ class Chunk:
     last: bool
     words: Sequence[Word] = ()
     language: str = ""
-    """The first chunk of speech has this."""
+    voice: str = ""
+    """The first chunk of speech has these two."""
     warnings: Sequence[Fault] = ()
 
 

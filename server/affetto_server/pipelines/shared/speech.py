@@ -90,7 +90,7 @@ class Synthesiser(Runner):
             check_style(style, speech, self.manifest)
         reading = replace(reading, segments=list(map(self.adjusted, reading.segments)))
         with closing(chunks := self._chunks(request, speech, reading)):
-            yield replace(next(chunks), language=reading.language)
+            yield replace(next(chunks), language=reading.language, voice=reading.voice)
             yield from chunks
 
     @cached_property
