@@ -13,6 +13,7 @@ from affetto_client.encoding import Encoder, format_named
 from affetto_client.messages import SpeechOptions
 from affetto_client.text.sentences import ENDS_SENTENCE, is_never_last, word_before
 from affetto_client.text.splitter import MIN_TELLING_WORDS, Part, Splitter
+from affetto_client.text.structure import nothing_to_say
 from affetto_spec.arrays import Samples
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.wire import Word
@@ -28,6 +29,8 @@ FLUSH = Signal.FLUSH
 """Put this among the fragments to have all the text so far spoken now."""
 Fragment = str | Signal
 
+KEPT_CHARACTERS = 200
+"""This much of the text tells why nothing in it was spoken."""
 MIN_WRAPPED_CHARACTERS = 120
 """Pipecat cuts a sentence at the last space within 200 characters, and drops that space."""
 
@@ -81,7 +84,8 @@ class Incremental:
         self._encoder: Encoder | None = None
         self._part: Part | None = None
         self._rate = self._samples = self._part_starts_at = 0
-        self._starts_line = False
+        self._starts_line = self._spoke = False
+        self._allow_empty, self._start = options.get("allow_empty"), ""
 
     def parts(self, fragment: Fragment) -> Iterator[Part]:
         if isinstance(fragment, Signal):
@@ -90,6 +94,7 @@ class Incremental:
             raise InvalidArgumentError(
                 f"a fragment must be a str or FLUSH, not {type(fragment).__name__}"
             )
+        self._start = (self._start + fragment[:KEPT_CHARACTERS]).lstrip()[:KEPT_CHARACTERS]
         return self._splitter.push(fragment)
 
     def joined(self, chunk: Audio, part: Part) -> Audio:
@@ -97,6 +102,7 @@ class Incremental:
         samples, self._rate = chunk.samples, chunk.sample_rate
         if chunk.language:
             self._keep(chunk.language, part)
+        self._spoke = self._spoke or bool(samples.any())
         if part is not self._part:
             pause = round(part.pause_s * self._rate)
             samples, self._part = np.pad(samples, (pause, 0)), part
@@ -122,6 +128,8 @@ class Incremental:
     def end(self) -> Audio | None:
         """Return what the encoder still holds, if there is one."""
         self._splitter.close()
+        if not (self._spoke or self._allow_empty) and self._start.strip():
+            raise nothing_to_say(self._start)
         return self._delivered(np.zeros(0, np.float32), True, [], "") if self._encoder else None
 
     def _delivered(self, samples: Samples, last: bool, words: list[Word], request_id: str) -> Audio:

@@ -18,6 +18,8 @@ PIECES = [
     "code ", "room ", "read ", "Henry ", "XIV", "USB", "v1.2", "on ", "won ", "Mon", "<b>", "</p>",
     "&amp;", "&#983040;", "```", "<think>", "\\frac{", "$x^", "1/2", " tsp", "2026-03-14T09:30",
     "[[", "vozzoth ", "-A", "'s", " exp ", "\\(", "\\)", '<break time="1s"/>', "&#0;", "\u2032",
+    "mg/", "^-", "***", "w-", "ooo", " Ave ", ", OR ", "USD", "q6h", "(a)", "[sighs]", "~~~",
+    "\n\n",
 ]
 TAGS = [
     *(("prosody", x) for x in ('rate="fast"', 'pitch="-9%"', 'volume="silent"', 'pitch="+9Hz"')),

@@ -200,6 +200,8 @@ def test_fragments_keep_their_tags_pauses_and_offsets(client):
 def test_a_lone_emoji_is_named_and_a_cue_is_performed(client):
     assert client.synthesize("🎉", allow_empty=True).seconds > 0.5
     assert Audio.join(client.stream(iter(["🎉"]))).seconds > 0.5
+    with pytest.raises(InvalidArgumentError, match="only punctuation"):
+        list(client.stream(iter(["?!", "..."])))
     cued, sad, plain = (
         client.synthesize(text, model="emoq_tts", seed=0, emotion=emotion).samples
         for text, emotion in (("[sad] Go home.", None), ("Go home.", "sad"), ("Go home.", None))

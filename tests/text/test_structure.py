@@ -149,6 +149,22 @@ def test_parts_have_the_words_and_the_offsets_of_the_whole():
     assert cut > 300
 
 
+def test_a_long_paragraph_is_read_again_from_outside_its_markup():
+    generator = random.Random(0)
+    sentences = (
+        "**It is done.**",
+        '<emphasis>We left.</emphasis><break time="1s"/>',
+        "See [the map. It helps](http://a.b/c) now.",
+        "<i>Tea &amp; cake.</i><br>",
+        "[sighs] So $x^2$ is `big`.",
+        "The river ran on.",
+    )
+    for _ in range(4):
+        text = " ".join(generator.choices(sentences, k=250))
+        for fragments in ([text], in_fragments(text, generator)):
+            assert heard(*(part.text for part in parts_of(fragments))) == heard(text)
+
+
 def test_arbitrary_fragments_are_cut_or_refused():
     generator, read = random.Random(0), 0
     for _ in range(500):
@@ -200,6 +216,12 @@ def test_what_waits_to_be_spoken_stays_short():
     assert max(len(part.text) for part in parts) <= 2100
     said = [word for word, _ in heard(*(part.text for part in parts))]
     assert said == ["hi", "there", *["on", "and"] * 3000]
+
+
+def test_a_tag_on_every_word_still_fits_in_a_request():
+    parts = parts_of(['<prosody rate="slow" volume="loud">a</prosody> ' * 900 + "<b></b>" * 3000])
+    assert max(len(part.text) for part in parts) < MAX_TEXT_CHARACTERS
+    assert len(heard(*(part.text for part in parts))) == 900
 
 
 def test_a_scene_break_does_not_hold_back_a_stream():

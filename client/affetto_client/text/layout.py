@@ -6,7 +6,11 @@ from affetto_client.text.structure import GAPS, LINE, SCENE, Structure
 from affetto_client.text.tracked import Rewrite, Tracked
 
 WRAPPED_LINE_CHARACTERS, LISTED_WORDS = 55, 3
-_PICTURE = "[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u231a-\u23ff]"
+_PICTURE = (
+    "(?:(?![\u2609\u266d-\u266f])(?!(?<=\\d)[\u2605\u2b50])"
+    "[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u231a-\u23ff])"
+)
+"""A sharp, a flat or a rating's star is part of a word, and not one of these."""
 _EMOJI = rf"(?:{_PICTURE}[\ufe0f\u200d\U000e0020-\U000e007f]{{0,8}}+)++"
 _ORNAMENT = (
     r"[-=*_~#+^ \u00a7\u00b0\u00b6\u00b7\u2013-\u2015\u2022\u2042\u2051\u221e\u22c4-\u22c6"
@@ -67,7 +71,7 @@ def _line_break(match: re.Match[str]) -> str:
 _AFTER: list[tuple[str, Rewrite]] = [
     # What is left of emphasis that never closed.
     (r"~{2,}|(?<![^\W_])_++|_++(?![^\W_])|(?<![\w*])\*{2,}+|(?<!\*)\*{2,}+(?!\w)", ""),
-    (r"(?<![\w*])\*(?=[^\W\d]|[\"'(\u201c\u2018])|(?<=[^\s\d(\"'])\*(?!\w)", ""),
+    (r"(?<![\w*])\*(?=[^\W\d]|[\"'(\u201c\u2018])|(?<=[^\s\d(\"'A])\*(?!\w)", ""),
     # Between two words, an emoji stands for one; espeak-ng knows its name.
     (rf"(\w ?{_EMOJI}(?= ?[a-z]))|{_EMOJI}", lambda match: None if match[1] else " "),
     (r"(?<!\S)(?:[:;]-?[()DP]|\^_?\^)(?!\S)", ""),

@@ -36,6 +36,8 @@ class Parsed(NamedTuple):
     structure: Structure
     awaited: re.Pattern[str] | None
     """Unfinished text ended inside a block, which this would close."""
+    signs: int = 0
+    """The time that parsing takes grows with this count."""
 
 
 def parse(text: str, offset: int = 0, final: bool = True) -> Parsed:
@@ -59,7 +61,8 @@ def parse(text: str, offset: int = 0, final: bool = True) -> Parsed:
     said = layout.tidied(_Walk(layout.prepared(source)).text())
     if settled.verbatim:
         said = _restored(said, settled.verbatim)
-    return Parsed(Structure(said, settled.tags), settled.awaited)
+    signs = settled.markers + len(re.findall(r"[^\w ]", source.text))
+    return Parsed(Structure(said, settled.tags), settled.awaited, signs)
 
 
 def _restored(text: Tracked, verbatim: dict[int, Tracked]) -> Tracked:

@@ -34,7 +34,7 @@ _APOSTROPHE = re.compile(r"(?<=[^\W\d])`(?:[stdm]|ll|re|ve)\b")
 _DECLARATION = re.compile(r"(?i:<!DOCTYPE)[^<>]{0,200}>|<\?xml[^<>]{0,200}>")
 _AUTOLINK = re.compile(r"<(?:(?:https?|mailto):[^<>\s]{1,600}|[\w.+-]{1,64}@[A-Za-z\d.-]{1,200})>")
 _TARGET = re.compile(
-    r"\]\((?=[^\s)]{0,600}(?:[/#]|[.:]\w))(?:[^()\s]|\([^()\s]{0,80}\)){1,800}"
+    r"\]\((?=[^\s()]{0,100}?(?:[/#]|[.:]\w))(?:[^()\s]|\([^()\s]{0,80}\)){1,800}"
     r"(?: \"[^\"\n]{0,200}\")?\)"
 )
 _DEFINITION = re.compile(r"(?m)^\[[^\]\n]{1,80}\]: *<?(?:https?:/|\.?)/\S+(?: \"[^\"\n]*\")? *$")
@@ -46,7 +46,10 @@ _NAMES_A_NUMBER = re.compile(
     r"(?i)(?:\A|\n|[=:]|\b(?:press|dial|enter|type|select|choose|option|see|is|are|in|to|or|and|of"
     r"|by|returns?|\w)) ?\Z"
 )
-_MASK = re.compile(r"(?=\(?(?:\*{4}|\*{2,3}[-) ]{1,2}[*\d]))\(?\*+(?:[-) ]{1,2}\*+){0,4}[- ]?\d+")
+_MASK = re.compile(
+    r"(?=\(?(?:\*{4}|\*{2,3}[-) ]{1,2}[*\d]))\(?\*{1,20}+(?:[-) ]{1,2}\*{1,20}+){0,4}[- ]?\d+"
+)
+_BLEEP = re.compile(r"(?i)(?:(?<=(?<![\w*])[fsbdc])|(?<=(?<![\w*])sh))(?:\*{3,6}|\*\*(?=[a-z]))")
 _THOUGHTS, _PROGRAMS = ("think", "thinking", "reasoning"), ("script", "style")
 
 
@@ -59,6 +62,7 @@ class Settled:
     """This is what each `OBJECT` stands for, by its origin."""
     awaited: re.Pattern[str] | None = None
     """The text ended inside a block, which this would close."""
+    markers: int = 0
 
 
 class _UnsettledError(Exception):
@@ -80,6 +84,7 @@ class _Scanner:
     def scan(self) -> Settled:
         at, end = 0, len(self._text)
         while marker := _MARKER.search(self._text, at):
+            self._settled.markers += 1
             try:
                 at = self._marker(marker.start())
             except _UnsettledError:
@@ -99,6 +104,8 @@ class _Scanner:
             return end
         if sign in "*(" and (mask := _MASK.match(text, at)) and text[mask.end() :][:1] != "*":
             return self._keep_verbatim(at, mask.end())
+        if sign == "*" and (bleep := _BLEEP.match(text, at)):
+            return self._keep_verbatim(at, bleep.end())
         if sign == "*" and re.fullmatch(r"[^\W_]\*[\w(]|\)\*[\w(]", text[at - 1 : at + 2]):
             return self._keep_verbatim(at, at + 1)  # As in 2*3*4.
         match sign:
@@ -141,8 +148,8 @@ class _Scanner:
     def _element(
         self, start: int, end: int, name: str, attributes: dict[str, str], new: str
     ) -> int:
-        first, last = self._source.origins[start], self._source.origins[end - 1]
-        opens, closes = (first + 1, first + 2) if OBJECT in new else (last, last)
+        first = self._source.origins[start]
+        opens, closes = (first + 1, first + 2) if OBJECT in new else (first, first)
         self._settled.tags += Tag(opens, name, attributes), Tag(closes, name)
         return self._replace(start, end, new)
 
@@ -154,7 +161,7 @@ class _Scanner:
             self._text
         )
         if not (self._final or ended or len(self._text) > start + most):
-            self._settled.awaited = None if found else pattern
+            self._settled.awaited = None if found or most < MAX_LEAF_CHARACTERS else pattern
             raise _UnsettledError
         return found if found and not found.lastindex else None
 

@@ -24,10 +24,12 @@ TITLES = {
     "cmdr", "cdr", "brig", "insp", "atty", "amb", "msgr", "cllr", "rt", "ofc", "asst", "adj",
 }
 CONNECTIVES = {"e.g", "i.e", "vs", "v", "cf", "approx", "viz", "incl", "excl", "ca", "esp", "attn"}
+CONNECTIVES |= {"a.k.a", "f.k.a"}
 _SHORTENED = {
     "etc", "inc", "corp", "co", "ave", "dept", "govt", "univ", "bros", "al", "oz", "mins", "mi",
     "gal", "misc", "est", "min", "max", "avg", "ext", "apt", "ref", "acct", "sec", "mo", "amt",
     "appt", "assoc", "assn", "admin", "natl", "intl", "ed", "eds", "fig", "vol", "tel", "temp",
+    "dep", "arr", "bal", "inv", "acc", "exp", "opp", "def", "orig", "prev", "cust", "avail",
     "comm", "const", "supp", "suppl", "calif", "constr", "distrib", "subpara", "sra", "srta",
 }
 OPENERS = {
@@ -72,7 +74,8 @@ def is_never_last(word: str) -> bool:
 def is_abbreviation(word: str) -> bool:
     """Tell whether a word with a full stop after it is known as one, or has the shape of one."""
     shaped = re.fullmatch(
-        r"[^\W\d]|(?:[^\W\d]{1,2}\.)+[^\W\d]{1,2}|[B-DF-HJ-NP-TV-Xb-df-hj-np-tv-x][b-df-hj-np-tv-x]{1,5}",
+        r"[^\W\d]|(?:[^\W\d]{1,2}\.)+[^\W\d]{1,2}"
+        r"|[B-DF-HJ-NP-TV-Xb-df-hj-np-tv-x][b-df-hj-np-tv-x]{1,5}",
         word,
     )
     return bool(shaped) or word.lower() in _SHORTENED or is_never_last(word)

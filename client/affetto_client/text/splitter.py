@@ -29,6 +29,10 @@ from affetto_spec.limits import CLAUSE_PAUSE_S, SENTENCE_PAUSE_S
 MAX_PART_CHARACTERS, MAX_PART_TAGS = 2000, 40
 STEP_CHARACTERS = 1000
 """A long fragment is taken this much at a time."""
+MAX_STALL_CHARACTERS = 10_000
+"""After this much markup with nowhere to cut, what there is gets spoken."""
+FREE_SIGNS, SIGNS_PER_CHARACTER = 100, 3
+"""Text with more signs is parsed less often, so that the time for each character is bounded."""
 MIN_OPENING_WORDS = 4
 MIN_TELLING_WORDS = 7
 """The first part settles the language, so it waits for this many words unless one is English."""
@@ -60,6 +64,7 @@ class Splitter:
         """This is the settled structure after the offset up to which parts were made."""
         self._opened, self._paragraphs = list[Tag](), list[int]()
         self._awaited: re.Pattern[str] | None = None
+        self._signs = self._progress = 0
         self._parsed_characters, self._opening, self._fresh, self._last = 0, True, True, ""
 
     def push(self, fragment: str) -> Iterator[Part]:
@@ -69,6 +74,8 @@ class Splitter:
                 while cut := self._cut():
                     yield from self._take(cut)
                 self._forget()
+            if self._received - self._progress > MAX_STALL_CHARACTERS and not self._awaited:
+                yield from self.flush()
 
     def flush(self, patient: bool = False) -> Iterator[Part]:
         """Yield all that is left. With `patient`, a block that may yet close is waited for."""
@@ -80,11 +87,11 @@ class Splitter:
                 self._pending = layout.emoji_alone(self._raw, self._raw_offset)
         elif self._document.closed:
             self._document = None
-        while len(self._pending.text.text) > MAX_PART_CHARACTERS and (cut := self._cut()):
+        while self._is_long() and (cut := self._cut()):
             yield from self._take(cut)
         yield from self._take(len(self._pending.text.text), everything=True)
         self._raw, self._raw_offset, self._done = "", self._received, self._received
-        self._parsed_characters, self._awaited = 0, None
+        self._parsed_characters, self._awaited, self._signs = 0, None, 0
         self._opening, self._fresh = not patient, self._document is None
 
     def close(self) -> None:
@@ -114,17 +121,25 @@ class Splitter:
             STEP_CHARACTERS, self._parsed_characters / 4
         ):
             return False
+        if self._signs > FREE_SIGNS + SIGNS_PER_CHARACTER * grown:
+            return False
         self._parse(final=False)
         return True
 
     def _parse(self, final: bool) -> bool:
         """Return whether the text ends inside a block."""
-        (text, tags), self._awaited = markdown.parse(self._raw, self._raw_offset, final)
+        self._progress = self._received if self._awaited else self._progress
+        parsed = markdown.parse(self._raw, self._raw_offset, final)
+        (text, tags), self._awaited, self._signs = parsed
         self._parsed_characters, done = len(self._raw), self._done
         later = [tag for tag in tags if tag.offset >= done]
         self._pending = Structure(text[bisect_left(text.origins, done) :], later)
         self._paragraphs = [text.origins[gap.start()] for gap in re.finditer(PARAGRAPH, text.text)]
         return self._awaited is not None
+
+    def _is_long(self) -> bool:
+        said, tags = self._pending
+        return len(said.text) > MAX_PART_CHARACTERS or len(tags) > MAX_PART_TAGS
 
     def _cut(self) -> int:
         """Return where the next part ends, or 0 if it must wait."""
@@ -143,7 +158,7 @@ class Splitter:
             cuts = [cut for cut in clauses if len(text[:cut].split()) >= MIN_OPENING_WORDS]
         if foreign and self._detecting and not self._last:
             cuts = [cut for cut in cuts if len(text[:cut].split()) >= MIN_TELLING_WORDS]
-        if not (cuts := self._outside_leaves(cuts)) and len(said.text) > MAX_PART_CHARACTERS + 40:
+        if not (cuts := self._outside_leaves(cuts)) and len(said.text) > most + 40:
             for gap in (r"[.!?]\S? ", "[,;:] ", " ", "."):
                 ends = [m.end() - (m[0][-1] == " ") for m in re.finditer(gap, text[:most])]
                 if cuts := self._outside_leaves([end for end in ends if end > most // 4]):
@@ -166,7 +181,7 @@ class Splitter:
         return [cut for cut in cuts if start is None or origins[cut] < start]
 
     def _take(self, cut: int, everything: bool = False) -> Iterator[Part]:
-        said, tags = self._pending
+        (said, tags), self._progress = self._pending, self._received
         # A tag that closes goes with the words before it, and one that opens with those after.
         end = self._received + 1 if everything else said.origins[cut - 1] + 1
         count = sum(tag.offset < end for tag in tags)
@@ -200,11 +215,15 @@ class Splitter:
         """Drop the text up to the last paragraph that was begun, or within it if that is long."""
         if self._document:
             return
-        start, done = self._raw_offset, self._done - self._raw_offset
+        start, (said, tags) = self._raw_offset, self._pending
         begun = (at - start for at in self._paragraphs if at < self._done)
         kept = max((at for at in begun if self._raw[at] in "\r\n"), default=0)
-        if done - kept > STEP_CHARACTERS and not re.match(r"[^\[]{0,300}\]\(", self._raw[done:]):
-            self._raw, self._raw_offset = _MID_LINE + self._raw[done:], self._done - len(_MID_LINE)
+        # What is pending starts outside any tag, which the end of what was spoken may not.
+        rest = min([*said.origins[:1], *(tag.offset for tag in tags[:1])], default=start) - start
+        in_link = re.match(r"[^\[]{0,300}\]\(", self._raw[rest:])
+        if rest - kept > (MAX_PART_CHARACTERS if in_link else STEP_CHARACTERS):
+            self._raw, self._done = _MID_LINE + self._raw[rest:], start + rest
+            self._raw_offset = self._done - len(_MID_LINE)
         else:
             self._raw, self._raw_offset = self._raw[kept:], start + kept
         self._parsed_characters = len(self._raw)

@@ -9,6 +9,7 @@ from affetto_client.text.tracked import Tracked
 from affetto_spec.errors import InvalidArgumentError
 
 MAX_DEPTH = 32
+MAX_TAG_BYTES = 20_000
 _ROOT = re.compile(
     r"[\s\ufeff]*(?:<\?xml[^>]{0,200}>\s*)?(?:<!--(?s:.{0,600}?)-->\s*){0,4}"
     r"(?:<speak[\s/>]|<speak$|<!DOCTYPE speak)"
@@ -51,6 +52,8 @@ class Parser:
             self._offset += len(text) - len(text := re.sub(r"\A[\s\ufeff]+", "", text))
         data = text.encode(errors="surrogatepass")
         self._xml, self._first_byte = self._xml[self._byte - self._first_byte :] + data, self._byte
+        if len(self._xml) - len(data) > MAX_TAG_BYTES:
+            raise refusal(f"a tag or a comment has over {MAX_TAG_BYTES} bytes")
         self._texts, self._tags = [], []
         try:
             self._expat.Parse(data, final)

@@ -9,7 +9,8 @@ NAME = r"[A-Za-z][\w.-]{0,40}(?::[A-Za-z][\w.-]{0,40})?"
 _FLAGS = "open|disabled|checked|selected|hidden|controls|required|async|defer|allowfullscreen"
 _ATTRIBUTE = (
     rf"\s+(?:({NAME})\s?=\s?(?:\"([^\"]{{0,2000}})\"|'([^']{{0,2000}})'"
-    rf"|[\u201c\u201d]([^\u201d<>]{{0,200}})\u201d|(?<==)([^\s\"'<>]{{1,600}}?)(?=\s|/?>))|(?:{_FLAGS})\b)"
+    rf"|[\u201c\u201d]([^\u201d<>]{{0,200}})\u201d|(?<==)([^\s\"'<>]{{1,600}}?)(?=\s|/?>))"
+    rf"|(?:{_FLAGS})\b)"
 )
 TAG = re.compile(
     rf"<(?P<closes>/)?(?P<name>{NAME})(?P<attributes>(?:{_ATTRIBUTE}){{0,20}})\s*(?P<empty>/)?>",

@@ -49,7 +49,8 @@ class Tracked:
             else:
                 if apart:
                     before, after = self.text[start - 1 : start], self.text[end : end + 1]
-                    new = " " * before.isalnum() + new + " " * after.isalnum()
+                    joins = before.isalnum() and not new.startswith((" ", ","))
+                    new = " " * joins + new + " " * (after.isalnum() and not new.endswith(" "))
                 origins = self.origins[start:end] or self.origins[max(start - 1, 0) :][:1]
                 parts += [self[done:start], Tracked.standing_for(new, origins)]
             done = end

@@ -1,9 +1,8 @@
-"""Web, mail and street addresses, file names and paths are read part by part."""
+"""Web and mail addresses, file names and paths are read part by part."""
 
 import re
 
 from affetto_client.text.tracked import Rewrite
-from affetto_frontend.text.english.context import either
 from affetto_frontend.text.english.numeric.numbers import digits, letters, paired, quantity, spelled
 
 # fmt: off
@@ -12,13 +11,8 @@ SIGNS = {
     "&": "ampersand", "?": "question mark", "=": "equals", "#": "hash", "%": "percent", "+": "plus",
     "~": "tilde", "\\": "backslash",
 }
-STREETS = {
-    "St": "Street", "Ave": "Avenue", "Rd": "Road", "Blvd": "Boulevard", "Dr": "Drive", "Ln": "Lane",
-    "Hwy": "Highway", "Ct": "Court", "Pl": "Place", "Pkwy": "Parkway", "Sq": "Square",
-}
 PRONOUNCED = {"usr": "user", "etc": "et see", "tmp": "temp", "src": "source", "txt": "T-X-T"}
 # fmt: on
-COMPASS = {"N": "North", "S": "South", "E": "East", "W": "West"}
 DOMAINS = "com|org|net|edu|gov|io|ai|dev|app|info|co|uk|de|fr|ca|au"
 EXTENSIONS = (
     "js|ts|py|json|ya?ml|toml|txt|md|pdf|csv|tsv|xml|html?|css|exe|zip|docx?|xlsx?|pptx?|png|jpe?g"
@@ -49,31 +43,16 @@ def _host_and_port(match: re.Match[str]) -> str:
     return host + (f", port {paired(match[2])}" if match[2] else "")
 
 
-def _house(match: re.Match[str]) -> str:
-    heading = f" {COMPASS[match['heading']]}" if match["heading"] else ""
-    return (
-        f"{paired(match['house'])}{heading}{match['name']} "
-        f"{STREETS.get(match['kind'], match['kind'])}"
-    )
-
-
 RULES: list[tuple[str, Rewrite]] = [
     (rf"(?<![\w.&+-])[\w.&+-]{{1,64}}@{_HOST}\.\w{{2,24}}{_PATH}", address),
     (rf"\b(?:[a-z]{{2,8}}:///?|www\.){_HOST}(?::\d{{1,5}})?{_PATH}", address),
     (rf"(?<![\w.-]){_HOST}\.(?:{DOMAINS})(?:\.[a-z]{{2}})?\b{_PATH}", address),
     (r"\b[\dA-Fa-f]{2}(?::[\dA-Fa-f]{2}){5}\b", lambda m: ", ".join(map(spelled, m[0].split(":")))),
     (r"(?<![\d.])((?:\d{1,3}\.){3}\d{1,3})(?::(\d{1,5}))?(?!\.?\d)", _host_and_port),
+    (r"(?<![\w@])@[A-Za-z][\w.]{1,30}(?<!\.)", address),
     (
         r"(?<![^\s(\"])(?:~|\.{1,2}|[A-Z]:)?(?:[/\\]\.?[A-Za-z][\w-]{0,60}(?:\.\w{1,8})?){1,12}/?",
         address,
     ),
     (rf"(?<![\w.-])(?:{_HOST})?\.(?:{EXTENSIONS}|NET)\b", address),
-]
-STREET_RULES: list[tuple[str, Rewrite]] = [
-    (
-        r"\b(?P<house>\d{1,5})(?: (?P<heading>[NSEW])\b\.?)?"
-        r"(?P<name>(?: (?:[A-Z][a-z]+|\d+[a-z]{2})){1,3}?) "
-        rf"(?P<kind>{either(STREETS)}|{'|'.join(STREETS.values())})\b\.?",
-        _house,
-    ),
 ]

@@ -3,9 +3,17 @@
 import re
 
 from affetto_client.text.tracked import Rewrite, Tracked
-from affetto_frontend.text.english import abbreviations, addresses, capitals, signs
-from affetto_frontend.text.english.context import follows
-from affetto_frontend.text.english.numeric import amounts, codes, dates, numerals, pairs
+from affetto_frontend.text.english import addresses, places, signs
+from affetto_frontend.text.english.context import PLURAL, follows, precedes
+from affetto_frontend.text.english.numeric import (
+    codes,
+    dates,
+    measures,
+    money,
+    notation,
+    numerals,
+    pairs,
+)
 from affetto_frontend.text.english.numeric.numbers import (
     NUMBER,
     bare,
@@ -14,48 +22,79 @@ from affetto_frontend.text.english.numeric.numbers import (
     quantity,
     year,
 )
+from affetto_frontend.text.english.words import abbreviations, capitals, shorthand, voiced
 
-_COUNTS = r" (?:people|men|women|children|(?!(?:was|has|is|as|\w+ss|[a-z]+ies)\b)[a-z]{3,}s)\b"
+_CITED = r"\b(?!Ratio|Mix|Dilute|Use)[A-Z][a-z]+ (?!1$)\d+"
+"""A chapter and a verse are not a ratio."""
+Rules = list[tuple[str, Rewrite]]
 
 
 def _number(match: re.Match[str]) -> str:
     """A number such as 1500 is a year, unless it counts something."""
-    counts = re.match(_COUNTS, match.string[match.end() : match.end() + 24])
+    number = match[0]
+    counts = precedes(match, rf" (?![a-z]+ies\b){PLURAL}")
     dated = follows(match, r"\b(?i:in|the|since|of|by|from|until|his|her|its|their) ")
-    return quantity(match[0]) if counts and not dated and len(match[0]) == 4 else bare(match[0])
+    return quantity(number) if counts and not dated and len(number) == 4 else bare(number)
 
 
-_WITH_DIGITS: list[tuple[str, Rewrite]] = [
-    *abbreviations.BEFORE_NUMBERS,
+_NUMBERS: Rules = [
+    # The sign stays for now, since it shows that the digits name something.
+    (r"(?i)(?:\bnumber )?# ?(?=[A-Z]{0,4}-?\d)", "number #"),
+    (r"\u00a7(\u00a7?) ?", lambda match: f"section{'s' * len(match[1])} "),
+    *notation.RULES,
     *dates.NUMERIC_RULES,
     *codes.TELEPHONE_RULES,
+    *places.DIGIT_RULES,
     *pairs.RANGE_RULES,
     *dates.RULES,
-    *addresses.STREET_RULES,
-    *codes.LABEL_RULES,
     *pairs.SIGN_RULES,
-    *amounts.RULES,
+    *money.RULES,
+    *codes.LABEL_RULES,
+    *notation.BASE_RULES,
+    *measures.RULES,
+    *notation.POWER_RULES,
     *pairs.SLASH_RULES,
+    (r"\b1(00|,?000)s\b", lambda match: "hundreds" if match[1] == "00" else "thousands"),
     (r"'?\b([12]\d\d0|[1-9]0)'?s\b", lambda match: plural(year(match[1]))),
     (r"\b(\d{1,3}(?:,\d{3}){1,4}|\d{1,12})(?i:st|nd|rd|th)\b", lambda match: ordinal(match[1])),
     (r"(?<!\w)'(\d\d)\b", lambda match: year(match[1])),
-    (r"(?<=\d) ?/ ?(?=\d)", "over"),
-    (r"(?<=\d):(?=\d)", "to"),
+    (r"(?<=\d) ?/ ?(?=\d)", "slash"),
+    (r"(?<=\d):(?=\d)", lambda match: "," if follows(match, _CITED) else "to"),
     *codes.MIXED_RULES,
     (NUMBER, _number),
+    (r"(?<=number )#", ""),
 ]
+_STEPS: list[tuple[str, Rules]] = [
+    (r"[A-Za-z]-[A-Za-z]", voiced.HYPHEN_RULES),
+    (r"\*", voiced.STAR_RULES),
+    (r"[.@/\\:]\w", addresses.RULES),
+    (r"[^\w\s.,'\"!?;:-]|\s-|v\d", signs.BEFORE_NUMBERS),
+    (r".[A-Z]", places.RULES),
+    (r"\.[ ,)\w]", abbreviations.DOTTED_RULES),
+    (r"[A-Z][A-Za-z]{1,5}\.? ", abbreviations.TITLE_RULES),
+    (r"\d", shorthand.DIGIT_RULES),
+    (r"[A-Z][-+\u2212]", shorthand.SIGN_RULES),
+    (
+        r"(?i)([a-z])\1\1|[ahkowy]{2}|[aeo]h|h[ae]h|lol|[hr]m|mh|ss?t\b|ft\b|rr\b|gh\b|mm\b|hh",
+        voiced.RULES,
+    ),
+    ("", [*shorthand.RULES, *abbreviations.RULES]),
+    (r"[A-Z]", dates.NAME_RULES),
+    (r"\$\D|[A-Z]/[A-Z]", money.SIGN_RULES),
+    (r"\d", _NUMBERS),
+    (r"\^", notation.POWER_RULES),
+    (r"illion|ousand|per |/", measures.LATER_RULES),
+    (r"\b(?:[IVXLCDM]|WW|[ivx]{1,4}\b)", numerals.RULES),
+    (r"[A-Z][A-Z.&/']|[a-z][A-Z]", capitals.RULES),
+    (r"[^A-Za-z\s.,'\"!?;:-]|[a-z]\.[a-z]", signs.RULES),
+]
+"""Rules run only on a sentence in which their pattern is found, so ordinary text passes few."""
+_COMPILED = [(re.compile(needed), rules) for needed, rules in _STEPS]
 
 
 def expand(sentence: Tracked) -> Tracked:
     """Return the sentence in words. Letters that are said by name are joined by hyphens."""
-    had_digits = any(map(str.isdecimal, sentence.text))
-    if re.search(r"[.@/\\:]\S", sentence.text):
-        sentence = sentence.rewritten(addresses.RULES, apart=True)
-    sentence = sentence.rewritten([*signs.BEFORE_NUMBERS, *dates.NAME_RULES], apart=True)
-    if had_digits:
-        # The sign stays for now, since it shows that the digits name something.
-        sentence = sentence.sub(r"(?i)(?:\bnumber )?#(?=\d)", "number #", apart=True)
-        sentence = sentence.rewritten(_WITH_DIGITS, apart=True).sub(r"(?<=number )#", "")
-    for rules in (abbreviations.RULES, numerals.RULES, capitals.RULES, signs.RULES):
-        sentence = sentence.rewritten(rules, apart=True)
+    for needed, rules in _COMPILED:
+        if needed.search(sentence.text):
+            sentence = sentence.rewritten(rules, apart=True)
     return sentence.rewritten(signs.PAUSES)

@@ -31,7 +31,7 @@ class Rules:
 
 class _EnglishKinds:
     def characters(self, text: str) -> str:
-        return numbers.spelled(text)
+        return numbers.dictated(text)
 
     def cardinal(self, text: str) -> str | None:
         if not re.fullmatch(rf"-?(?:{numbers.NUMBER})", text):

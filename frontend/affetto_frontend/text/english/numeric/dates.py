@@ -18,9 +18,11 @@ SHORT_MONTHS = {name[:3]: name for name in MONTHS} | {"Sept": "September"}
 WEEKDAY = either([*WEEKDAYS, *SHORT_DAYS])
 _MONTH_NAME = either([*MONTHS, *SHORT_MONTHS])
 _MONTH = rf"(?P<month>(?i:{_MONTH_NAME}))\b"
-_DAY = r"(?P<day>3[01]|[12]\d|0?[1-9])(?i:st|nd|rd|th)?\b"
-_YEAR = r"(?:,? (?P<year>[12]\d{3})\b)?"
-_ZONE = r"(?P<zone>(?i:[ecmp]\.?[sd]\.?t|utc|gmt)|[ECMP]T)\b"
+_MONTH_SHORT = rf"(?P<month>(?i:{either(SHORT_MONTHS)}))"
+_DAY = r"(?P<day>3[01]|[12]\d|0?[1-9])(?i:st|nd|rd|th)?(?:\b|(?=[A-Z]{3}\d))"
+_YEAR = r"(?:,? (?P<year>[12]\d{3})\b(?!:| hours))?"
+_ZONE = r"(?P<zone>(?i:[ecmp]\.?[sd]\.?t|utc|gmt)|[ECMP]T|[BIJ]ST|CES?T|AE[SD]T)\b"
+_BOOKS = r"\b(?:Genesis|Exodus|Psalms?|Proverbs|Isaiah|Matthew|Romans|Corinthians|Revelation) "
 
 
 def date(month: int, day: str, in_year: str | None, day_first: bool = False) -> str | None:
@@ -42,7 +44,8 @@ def _numeric_date(match: re.Match[str]) -> str | None:
 
 
 def _named_date(match: re.Match[str]) -> str | None:
-    if match["month"] in ("may", "march", "mar") and not match["year"]:
+    rate = match["month"] == "APR" and not match["year"]
+    if rate or (match["month"] in ("may", "march", "mar") and not match["year"]):
         return None  # These are verbs in "Those 5 may leave."
     return date(
         _month(match), match["day"], match["year"], match.start("day") < match.start("month")
@@ -53,6 +56,34 @@ def _days_of_a_month(match: re.Match[str]) -> str | None:
     first = date(_month(match), match["day"], None)
     ending = f" {year(match['year'])}" if match["year"] else ""
     return first and f"{first} to {ordinal(match['last'])}{ending}"
+
+
+def _days_before_a_month(match: re.Match[str]) -> str | None:
+    last = date(_month(match), match["day"], match["year"], day_first=True)
+    return last and f"the {ordinal(match['first'])} to {last}"
+
+
+def _military(match: re.Match[str]) -> str | None:
+    hour, minute, unit = match.groups()
+    if not (
+        (unit and follows(match, r"\b(?:at|by|from|until|to|and) "))
+        or (
+            hour[0] == "0"
+            and (unit or follows(match, r"\b(?:at|by|until) "))
+            and not precedes(match, r"[ -]\d")
+        )
+    ):
+        return None
+    ending = " Zulu" if unit == "Z" else " hours" if unit else ""
+    return f"{year(hour)} {year(minute) if int(minute) else 'hundred'}{ending}"
+
+
+def _period(match: re.Match[str]) -> str:
+    """Read a quarter, a half or a fiscal year, such as Q3'24, 1H25 or FY2024."""
+    name = " ".join(
+        quantity(x) if x.isdecimal() else spelled(x) for x in re.findall(r"\d|[A-Z]+", match[1])
+    )
+    return f"{name} {year(match[2])}"
 
 
 def _clock(hour: str, minute: str | None, on_the_hour: str) -> str:
@@ -68,6 +99,15 @@ def _time(match: re.Match[str]) -> str | None:
     hour, minute, second, half = (match[name] for name in ("hour", "minute", "second", "half"))
     if not half and match["mark"] != ":":
         return None
+    if hour == "0" and minute and precedes(match, " (?:left|remaining|to go)"):
+        return _count(minute, "second")
+    if not half and follows(match, _BOOKS):
+        return f"{quantity(hour)}, {quantity(minute.lstrip('0') or '0')}"
+    if not half and (
+        precedes(match, r" (?:ratio|aspect|scale|dilution|split)")
+        or follows(match, r"ratio (?:of|is) ")
+    ):
+        return f"{quantity(hour)} to {quantity(minute)}"
     if second and not (half or match["zone"] or follows(match, r"\bat |, ")):
         return f"{_count(hour, 'hour')} {_count(minute, 'minute')} and {_count(second, 'second')}"
     words = [
@@ -118,20 +158,46 @@ NAME_RULES: list[tuple[str, Rewrite]] = [
     (rf"\b({WEEKDAY})\.? ?[-\u2013] ?({WEEKDAY})\b\.?", _span),
     (rf"\b({_MONTH_NAME})\.? ?[-\u2013] ?({_MONTH_NAME})\b", _span),
     (rf"\b({either(SHORT_DAYS)})\b\.?", _weekday),
+    (r"\bM[-\u2013]F\b", "Monday to Friday"),
+    (
+        r"\b(Jan|Mar|Jun|Jul)\b\.(?=,| [a-z])"
+        r"|(?:(?<=\bin )|(?<=\bsince )|(?<=\buntil ))(Jan|Mar|Jun|Jul)\b(?! [A-Z\d])",
+        lambda m: SHORT_MONTHS[m[1] or m[2]],
+    ),
     (
         r"\b(Feb|Aug|Sept?|Oct|Nov|Dec|Apr)\b(?!\.? ?-?\d)(?<!\d \w{3})(?<!\d Sept)\.?",
         lambda m: SHORT_MONTHS[m[1]],
     ),
 ]
 NUMERIC_RULES: list[tuple[str, Rewrite]] = [
+    (
+        r"(?<![\d:])(\d):([0-5]\d):([0-5]\d\.\d{1,3})\b",
+        lambda m: f"{_count(m[1], 'hour')} {m[2]}:{m[3]}",
+    ),
+    (rf"\b{_DAY}[-/]?{_MONTH_SHORT}[-/]?(?P<year>(?:19|20)?\d\d)\b", _named_date),
+    (r"\b(Q[1-4]|H[12]|[1-4]Q|[12]H|FY|CY)(?: ?'|(?<=[A-Z]) ?)((?:19|20)?\d\d)\b", _period),
+    (r"(?<![\w.,$#-])([01]\d|2[0-3])([0-5]\d)(?: ?(hrs|hours|Z|h))?\b(?![.,]\d)", _military),
+    (
+        r"\b([01]?\d|2[0-3])h([0-5]\d)\b(?! ?m)",
+        lambda m: f"{m[1]}:{m[2]}" if follows(m, r"\bat ") else f"{m[0]}m",
+    ),
+    (
+        rf"(?:\b[Tt]he )?(?<![\w.,$:])(?P<first>[12]?\d|30)(?:st|nd|rd|th)? ?[-\u2013] ?{_DAY} "
+        rf"(?:of )?{_MONTH}\.?+{_YEAR}",
+        _days_before_a_month,
+    ),
     (r"(?<![\d:])(\d\d?):([0-5]\d)\.(\d{1,3})\b", _race_time),
     (
         r"\b(?P<date>\d{4}-\d\d-\d\d)T(?P<time>\d\d:\d\d(?::\d\d)?)(?:\.\d{1,9})?"
         r"(?P<zone>Z|[+-]\d\d:?\d\d)?",
         _iso_time,
     ),
-    (r"\b(\d{4})([-/.])(\d\d?)\2(\d\d?)\b", lambda m: date(int(m[3]), m[4], m[1])),
-    (r"(?<![\w./-])(\d\d?)([-/.])(\d\d?)\2(\d{4}|(?<=/)\d\d)\b(?![-/])", _numeric_date),
+    (r"(?<![\w-])([12]\d{3})([-/.])(\d\d?)\2(\d\d?)\b", lambda m: date(int(m[3]), m[4], m[1])),
+    (
+        r"(?<![\w./])(?<![^\d]-)(\d\d?)([-/.])(\d\d?)\2([12]\d{3}|(?<=/)\d\d)\b"
+        r"(?![-/]\d\d?\b(?!/))",
+        _numeric_date,
+    ),
     (
         rf"\b{_MONTH}\.? {_DAY} ?[-\u2013] ?(?P<last>3[01]|[12]\d|[1-9])(?:st|nd|rd|th)?\b"
         rf"(?![:.]\d| ?[ap]\.?m){_YEAR}",
@@ -142,7 +208,7 @@ RULES: list[tuple[str, Rewrite]] = [
     (
         r"(?<![\d:.$])(?P<hour>2[0-4]|[01]?\d)"
         r"(?:(?P<mark>[:.])(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?)?"
-        rf"(?: ?(?P<half>[apAP])(?:\.[mM]\b\.?|[mM]\b))?(?: ?{_ZONE})?(?!\d|:\d)",
+        rf"(?: ?(?P<half>[apAP])(?:\.[mM]\b\.?|[mM]\b|(?<=:\d\d[ap])\b))?(?: ?{_ZONE})?(?!\d|:\d)",
         _time,
     ),
     (
@@ -151,5 +217,5 @@ RULES: list[tuple[str, Rewrite]] = [
         _named_date,
     ),
     (rf"\b{_MONTH}\.?[ -]{_DAY}(?![:.,]\d){_YEAR}", _named_date),
-    (rf"\b{_MONTH}\.?(?= [12]\d{{3}}\b)", lambda match: MONTHS[_month(match) - 1]),
+    (rf"\b{_MONTH}\.?(?= [12]\d{{3}}\b| '\d\d\b)", lambda match: MONTHS[_month(match) - 1]),
 ]

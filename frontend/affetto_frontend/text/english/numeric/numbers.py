@@ -5,14 +5,15 @@ from functools import lru_cache
 
 from num2words import num2words
 
-NUMBER = r"(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
-MAX_DIGITS, MAX_UNGROUPED_DIGITS = 18, 6
+_INDIAN = r"\d\d?(?:,\d\d){1,4},\d{3}"
+NUMBER = rf"(?:(?:\d{{1,3}}(?:,\d{{3}}){{1,5}}|{_INDIAN})(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
+MAX_DIGITS, MAX_UNGROUPED_DIGITS, MAX_INDIAN_DIGITS = 18, 6, 10
 _DIGITS = "zero one two three four five six seven eight nine".split()  # noqa: SIM905
 
 
 @lru_cache(4096)
-def _words(value: int, kind: str) -> str:
-    return str(num2words(value, to=kind)).replace(",", "").replace("-", " ")
+def _words(value: int, kind: str, language: str = "en") -> str:
+    return str(num2words(value, to=kind, lang=language)).replace(",", "").replace("-", " ")
 
 
 def digits(text: str) -> str:
@@ -29,6 +30,12 @@ def spelled(text: str) -> str:
     return " ".join(digits(run) if run.isdecimal() else letters(run) for run in runs)
 
 
+def dictated(text: str) -> str:
+    """Spell a code with a pause after each letter, so that a listener can write it down."""
+    runs = re.findall(r"\d+|[^\W\d_]", text)
+    return ", ".join(digits(run) if run.isdecimal() else letters(run) for run in runs)
+
+
 def paired(text: str) -> str:
     """Read a room's or a flight's number: 214 is "two fourteen", and 404 "four oh four"."""
     if len(text) > 4 or text.startswith("0"):
@@ -40,11 +47,12 @@ def paired(text: str) -> str:
 
 def quantity(text: str) -> str:
     whole, point, decimals = text.replace(",", "").partition(".")
+    indian = re.match(_INDIAN, text) and len(whole) <= MAX_INDIAN_DIGITS
     padded = len(whole) > 1 and whole.startswith("0")
     spoken = (
         digits(whole)
         if padded or not 0 < len(whole) <= MAX_DIGITS
-        else _words(int(whole), "cardinal")
+        else _words(int(whole), "cardinal", "en_IN" if indian else "en")
     )
     return f"{spoken} point {digits(decimals)}".strip() if point else spoken
 

@@ -22,6 +22,7 @@ _LABELS = (
     "|stage|type|class|level|grade|tier|division|bowl|episode|series|mark|mk|table|figure"
     "|psalm|canto"
     "|category|group|round|vatican|apollo|saturn|olympiad|wrestlemania|fantasy|factor"
+    "|amendment|count|exhibit|protocol|basel|solvency|nerve|lead|paragraph|subpart|item|rule|zone"
 )
 
 
@@ -29,6 +30,12 @@ def value_of(numeral: str) -> str:
     values = [VALUES[letter] for letter in numeral.upper()]
     signed = (-a if a < b else a for a, b in zip(values, [*values[1:], 0], strict=True))
     return str(sum(signed))
+
+
+def _range(match: re.Match[str]) -> str | None:
+    first, last = map(value_of, match.groups())
+    labelled = follows(match, rf"(?i:\b(?:{_LABELS})s?) ")
+    return f"{quantity(first)} to {quantity(last)}" if labelled and int(first) < int(last) else None
 
 
 def _numeral(match: re.Match[str]) -> str | None:
@@ -73,16 +80,26 @@ def _numeral(match: re.Match[str]) -> str | None:
         and not follows(match, r"\b(?:The|Star|Theft) \w+ ")
     ):
         return f"the {ordinal(value_of(numeral))}"
-    if numeral == "IV" and not follows(match, r"\w [A-Z][a-z]+ |^|\("):
+    titled = follows(
+        match,
+        r"\b(?!(?:The|An?|Give|Start|Use|Her|His|No|On|For|With|Continue|Stop|Push|Run"
+        r"|Administer|Infuse|Check)\b)[A-Z][a-z]+ ",
+    )
+    drip = precedes(
+        match, r" (?:fluids?|lines?|drip|push|antibiotics|access|bolus|infusion|every|over|drug|\d)"
+    )
+    if numeral == "IV" and (drip or not (titled or follows(match, r"^|\("))):
         return letters(numeral)
     return quantity(value_of(numeral))
 
 
 RULES: list[tuple[str, Rewrite]] = [
     (r"\bWW ?(II?|[12])\b", lambda match: f"World War {'one' if match[1] in 'I1' else 'two'}"),
+    (r"\b([IVX]{1,5})[-\u2013]([IVX]{2,5}|V)\b", _range),
     (r"(?<![\w&.-])[IVXLCDM]{1,9}(?![\w&]|-\w|\.[A-Z])", _numeral),
     (
-        r"(?<![\w'-])(?:ii|iii|iv|vii|viii|ix|(?<=\()(?:i|v|vi|x)(?=\)))(?![\w'-])",
+        r"(?<![\w'-])(?:ii|iii|iv|vii|viii|ix|xi[iv]+|xv|xvi+|xix|(?<=\()(?:i|v|vi)(?=\)))"
+        r"(?![\w'-])",
         lambda m: quantity(value_of(m[0])),
     ),
 ]
