@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any
 from affetto_spec.capabilities import Task, candidates, lacking
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.files import read_text
-from affetto_spec.manifest import Manifest, Precision
+from affetto_spec.manifest import MANIFEST, Manifest, Precision
 from affetto_spec.pipelines import PIPELINES
 
 if TYPE_CHECKING:
     from affetto_export.sizing import Sizing
+    from affetto_frontend.text.symbols import Alphabet
     from affetto_server.launch.launcher import Server
     from affetto_server.launch.site import Entrance
 
@@ -31,6 +32,17 @@ class Target:
     """These are the arguments of either client."""
     server: "Server | None" = None
     """A private one."""
+
+
+def _alphabets(repository: Path) -> "dict[str, Alphabet]":
+    """Return the symbols of each speech model."""
+    from affetto_frontend.text.symbols import Alphabet
+
+    alphabets = {}
+    for manifest in (Manifest.read(path.parent) for path in repository.glob(f"*/{MANIFEST}")):
+        if manifest.phoneme_ids and manifest.espeak_voice:
+            alphabets[manifest.pipeline] = Alphabet(manifest.espeak_voice, manifest.phoneme_ids)
+    return alphabets
 
 
 def fill_repository(
@@ -50,7 +62,7 @@ def fill_repository(
 
     cloned = read_folder(voices) if voices else {}
     if lexicon:
-        (folder / SERVER_LEXICON).write_text(json.dumps(read_lexicon_file(lexicon)))
+        read_lexicon_file(lexicon)  # A table that cannot be read is refused before any export.
     if not exported:
         fill(folder, export_all(models, checkpoints, precision), link=True)
     elif any(exported.glob("*/config.pbtxt")):
@@ -59,6 +71,9 @@ def fill_repository(
             SILERO.path(spare=detector)
     else:
         raise InvalidArgumentError(f"{exported} is not a model repository")
+    if lexicon:
+        entries = read_lexicon_file(lexicon, _alphabets(folder))
+        (folder / SERVER_LEXICON).write_text(json.dumps(entries))
     if cloned:
         add_to_repository(folder, cloned)
 

@@ -4,9 +4,11 @@ import json
 import re
 import subprocess
 
+import pytest
 from helpers import AFFETTO, SENTENCE, affetto
 
-from affetto_client import Audio
+from affetto_cli.targets import fill_repository
+from affetto_client import Audio, InvalidArgumentError
 
 
 def seconds(path):
@@ -20,6 +22,13 @@ def test_read_needs_no_server_and_gives_a_line_for_each_text():
     assert first["sentences"][0]["phonemes"] == "pˈeɪ tˈuː dˈɑːlɚz."
     assert "punctuation" in refused["error"]
     assert affetto("read", "...").returncode == 2
+
+
+def test_a_server_refuses_a_lexicon_that_its_models_cannot_say(tmp_path):
+    (tmp_path / "names.csv").write_text("word,pronunciation\nAnn,/æn/\nWu,/w\u4f60/\n")
+    (tmp_path / "models").mkdir()
+    with pytest.raises(InvalidArgumentError, match=r"emoq_tts.*names.csv.*3.*phoneme '\u4f60'"):
+        fill_repository(tmp_path / "models", ["emoq_tts"], [], lexicon=tmp_path / "names.csv")
 
 
 def test_a_book_is_one_file_with_continuous_subtitles(server, tmp_path):
