@@ -20,7 +20,7 @@ LAYOUT = "layout/"
 """Starts the name of a node that only steers the layout, and gives back its input."""
 ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Relu", "LeakyRelu", "Tanh", "Sigmoid", "Erf"}
 END = np.iinfo(np.int64).max
-GELU = ["Div", "Mul", "Mul"]
+GELU = ["Div", "Erf", "Add", "Mul", "Mul"]
 
 
 def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
@@ -106,12 +106,22 @@ def _polyphase(editor: Editor) -> None:
         editor.add("Slice", y, *slice_ends(node), [2], into=detach(node))
 
 
+def gelu_of(x: gs.Tensor) -> tuple[gs.Node, gs.Node] | None:
+    """If a GELU alone reads `x`, return its last sum and its last product."""
+    first = next((node for node in x.outputs if node.op == "Div"), None)
+    if first and len(x.outputs) == 2:
+        chain = list(itertools.accumulate(GELU[1:], lambda at, _: _only_reader(at), initial=first))
+        if [node.op for node in chain] == GELU:
+            return chain[2], chain[-1]
+    return None
+
+
 def _fusable_gelus(editor: Editor) -> None:
     """ONNX Runtime makes a GELU one pass, not five, but only if its products are in this order."""
     for node in editor.nodes():
-        if node.op == "Erf" and [node.i().op, node.o().o().op, node.o().o().o().op] == GELU:
-            x, gate, whole = node.i().inputs[0], node.o().outputs[0], node.o().o().o()
-            editor.add("Mul", editor.add("Mul", x, gate), np.float32(0.5), into=detach(whole))
+        if node.op == "Div" and (gelu := gelu_of(x := node.inputs[0])):
+            gated = editor.add("Mul", x, gelu[0].outputs[0])
+            editor.add("Mul", gated, np.float32(0.5), into=detach(gelu[1]))
 
 
 def _lift(editor: Editor) -> None:
@@ -198,7 +208,7 @@ def _fold_means(editor: Editor) -> None:
 
 
 def _only_reader(node: gs.Node) -> gs.Node:
-    return node.o() if len(node.outputs[0].outputs) == 1 else gs.Node("")
+    return node.o() if node.outputs and len(node.outputs[0].outputs) == 1 else gs.Node("")
 
 
 def _fold_taps(editor: Editor) -> None:

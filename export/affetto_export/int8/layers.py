@@ -12,7 +12,7 @@ import onnx_graphsurgeon as gs
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from affetto_export.surgery import END, Editor, detach, phases_of, slice_ends
+from affetto_export.surgery import END, Editor, detach, gelu_of, phases_of, slice_ends
 from affetto_spec.arrays import Samples
 
 DOMAIN = "com.microsoft"
@@ -105,6 +105,8 @@ class _Rewriter:
         if out:
             y = self._add("DequantizeLinear", y, *out.levels)
             y = self._add("Mul", y, out.factors) if out.shares else y
+        if gelu := gelu_of(node.outputs[0]):  # It would not be fused across a transpose.
+            y, node = self._add("Gelu", y, domain=DOMAIN), gelu[1]
         # ONNX Runtime cancels these transposes between layers, and so keeps the channels last.
         self._add("Transpose", y, perm=CHANNELS_LAST, into=detach(node))
 
