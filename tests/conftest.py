@@ -43,7 +43,7 @@ def judges():
 @pytest.fixture(scope="session")
 def recording(client):
     """A WAV file of speech in a voice that the emotional pipelines have never heard."""
-    audio = client.synthesize("I cannot believe that you did this again.", seed=1)
+    audio = client.synthesize("I cannot believe that you did this again.", model="dets", seed=1)
     return wav_bytes(audio.samples, audio.sample_rate)
 
 

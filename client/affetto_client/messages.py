@@ -36,7 +36,7 @@ Message = Any
 
 STREAM_METHOD = "/inference.GRPCInferenceService/ModelStreamInfer"
 DEFAULT_URL = "127.0.0.1:8001"
-DEFAULT_MODEL, DEFAULT_CONVERTER = "dets", "dualvc"
+DEFAULT_MODEL, DEFAULT_CONVERTER = "emoq_tts", "dualvc"
 DEFAULT_TIMEOUT_S, DEFAULT_CHUNK_TIMEOUT_S = 300.0, 30.0
 
 

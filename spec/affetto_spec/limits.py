@@ -51,5 +51,10 @@ MAX_REQUESTS = 4096
 """This is the most that a public model can be set to serve at once."""
 
 
+def first_stop(size: int, total: int) -> int:
+    """Return where a segment's first window ends. A short rest would cost more in context."""
+    return total if total < min(2 * size, WINDOW_BUCKETS[-1]) else min(size, WINDOW_BUCKETS[-1])
+
+
 def bucket(size: int, buckets: tuple[int, ...]) -> int:
     return next(candidate for candidate in buckets if candidate >= size)

@@ -46,9 +46,9 @@ def test_say_starts_a_private_server_and_leaves_nothing(server, tmp_path):
 @pytest.mark.parametrize(
     ("options", "model", "sent"),
     [
-        ([], "dets", {}),
-        (["--volume-db", "-6"], "dets", {"volume_db": -6}),
-        (["--voice", "bdl"], "emoq_tts", {"voice": "bdl"}),
+        ([], "emoq_tts", {}),
+        (["--volume-db", "-6"], "emoq_tts", {"volume_db": -6}),
+        (["--voice", "ljspeech"], "dets", {}),
         (
             ["--emotion", "sad", "--intensity", "0,1"],
             "emoq_tts",
@@ -122,9 +122,9 @@ def test_serve_listens_on_loopback_and_drains(server, tmp_path):
         assert len(listening) == 5
         assert not served.triton.net_connections()
         assert all(address.ip.endswith("127.0.0.1") for address in listening)
-        whole = client.synthesize(text, seed=0)
+        whole = client.synthesize(text, model="dets", seed=0)
         assert metric(served.metrics_port, "nv_inference_count", model="dets") > 0
-        chunks = client.stream(text, seed=0)
+        chunks = client.stream(text, model="dets", seed=0)
         first = next(chunks)
         assert regions()
         served.process.terminate()
@@ -169,7 +169,7 @@ def test_bench_reports_both_sides(server, tmp_path):
 def test_evaluate_scores_the_server(server, tmp_path):
     (tmp_path / "lines.txt").write_text("Thank you for waiting.\n")
     options = "--sentences=lines.txt", "--json=out.json", "--piper", f"--url={server.url}"
-    assert affetto("evaluate", *options, cwd=tmp_path).returncode == 0
+    assert affetto("evaluate", "--model=dets", *options, cwd=tmp_path).returncode == 0
     rows = json.loads((tmp_path / "out.json").read_text())["rows"]
     assert set(rows) == {"dets", "piper"}
     assert rows["dets"]["wer_percent"] <= 25

@@ -46,9 +46,9 @@ def test_errors_are_typed(client):
     with pytest.raises(NotFoundError, match="nothing"):
         next(client.stream("Hello.", model="nothing"))
     with pytest.raises(DeadlineExceededError):
-        list(client.stream(LONG, timeout_s=0.05))
+        list(client.stream(LONG, model="dets", timeout_s=0.05))
     with pytest.raises(TypeError, match="pitch"):
-        client.synthesize("Hello.", pitch=3)
+        client.synthesize("Hello.", model="dets", pitch=3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with Client(f"127.0.0.1:{unused.getsockname()[1]}") as lost:
@@ -67,19 +67,19 @@ def seconds_once_idle(server):
 
 def test_a_caller_who_leaves_stops_costing_work(server, client):
     before = seconds_once_idle(server)
-    chunks = client.stream(LONG)
+    chunks = client.stream(LONG, model="dets")
     next(chunks)
     chunks.close()
     with pytest.raises(DeadlineExceededError):
-        client.synthesize(LONG, timeout_s=0.1)
+        client.synthesize(LONG, model="dets", timeout_s=0.1)
     assert seconds_once_idle(server) - before < 70
 
 
 def test_a_short_request_overtakes_a_long_one(client):
     with ThreadPoolExecutor() as pool:
-        long = pool.submit(client.synthesize, f"{SENTENCE} " * 20)
+        long = pool.submit(client.synthesize, f"{SENTENCE} " * 20, model="dets")
         time.sleep(0.2)
-        client.synthesize("Hello.")
+        client.synthesize("Hello.", model="dets")
         assert not long.done()
 
 

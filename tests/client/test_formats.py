@@ -31,7 +31,7 @@ SAVED_AS = {
 
 @pytest.fixture(scope="module")
 def files(client):
-    audio, files = client.synthesize(TEXT, seed=0), {}
+    audio, files = client.synthesize(TEXT, model="dets", seed=0), {}
     for name, (container, codec, rate, layout, gain, options) in SAVED_AS.items():
         frame = av.AudioFrame.from_ndarray(audio.samples[None] * np.float32(gain), "flt", "mono")
         frame.sample_rate, frame.pts, buffer = audio.sample_rate, 0, io.BytesIO()
@@ -39,7 +39,9 @@ def files(client):
             stream = file.add_stream(codec, rate, layout=layout)
             file.mux([*stream.encode(frame), *stream.encode(None)])
         files[name] = buffer.getvalue()
-    files["piped, with no length"] = Audio.join(client.stream(TEXT, seed=0, format="wav")).encoded
+    files["piped, with no length"] = Audio.join(
+        client.stream(TEXT, model="dets", seed=0, format="wav")
+    ).encoded
     assert struct.unpack("<I", files["piped, with no length"][4:8]) == (0xFFFFFFFF,)
     return files
 
@@ -69,11 +71,12 @@ def test_damaged_files_get_audio_or_invalid_argument(client, files):
 
 @pytest.mark.parametrize("rate", [8000, 11025, 44100])
 def test_another_rate_has_no_seams(client, rate):
-    native = client.synthesize(SENTENCE, seed=0)
-    whole = client.synthesize(SENTENCE, seed=0, output_rate=rate)
+    native = client.synthesize(SENTENCE, model="dets", seed=0)
+    whole = client.synthesize(SENTENCE, model="dets", seed=0, output_rate=rate)
     assert (whole.sample_rate, len(whole.samples)) == (rate, round(native.seconds * rate))
     assert_same(
-        Audio.join(client.stream(SENTENCE, seed=0, output_rate=rate)).samples, whole.samples
+        Audio.join(client.stream(SENTENCE, model="dets", seed=0, output_rate=rate)).samples,
+        whole.samples,
     )
 
 

@@ -62,7 +62,7 @@ def test_a_pipeline_builds_in_fp32(tmp_path):
 
 def test_an_exported_repository_serves_and_is_not_overwritten(repository):
     with running_server(repository) as server, Client(server.url) as client:
-        assert client.synthesize("Hello.").seconds > 0.2
+        assert client.synthesize("Hello.", model="dets").seconds > 0.2
     again = affetto("export", "-o", repository)
     assert again.returncode == 2
     assert "already exists" in again.stderr

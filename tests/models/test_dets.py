@@ -45,7 +45,10 @@ def test_the_decoder_follows_its_teacher(model, ids, teacher):
 
 def test_seeds_vary_the_length_as_the_teacher_does(client, ids, teacher):
     theirs = [float(log.float().exp().ceil().sum()) for _, log in teacher.durations([ids] * 30)]
-    ours = [len(client.synthesize(SENTENCE, seed=seed).samples) / 256 for seed in range(30)]
+    ours = [
+        len(client.synthesize(SENTENCE, model="dets", seed=seed).samples) / 256
+        for seed in range(30)
+    ]
     assert np.mean(ours) == pytest.approx(np.mean(theirs), rel=0.05)
     assert 0.5 < np.std(ours) / np.std(theirs) < 2
 
@@ -68,7 +71,7 @@ def test_served_windows_equal_one_pytorch_pass(scheduled, scheduled_client, mode
     reach = 256 * model.decoder.noise_reach_frames
     y_t = torch.tensor(noise(5, 0, Purpose.WAVE, -reach, 256 * prior.shape[2] + reach))
     whole = model.decoder(z, y_t[None], last_step(z))[0].numpy()
-    served = scheduled_client.synthesize(SENTENCE, seed=5).samples
+    served = scheduled_client.synthesize(SENTENCE, model="dets", seed=5).samples
     faded = 111
     assert_same(served[faded:-faded], whole[faded:-faded])
 
@@ -81,4 +84,4 @@ def test_a_voice_with_another_checksum_is_refused(model):
 @pytest.mark.parametrize("option", [{"emotion": "sad"}, {"intensity": 1}, {"reference": b"x"}])
 def test_options_that_dets_cannot_honour_are_errors(client, option):
     with pytest.raises(InvalidArgumentError, match="dets cannot honour"):
-        client.synthesize("Hello.", **option)
+        client.synthesize("Hello.", model="dets", **option)

@@ -120,4 +120,4 @@ def test_folders_stay_small_and_callers_name_no_pipeline():
     callers = [*ROOT.glob("cli/*/*.py"), *ROOT.glob("server/*/gateway/**/*.[pjh][yst]*")]
     texts = {path.name: path.read_text() for path in callers if path.suffix != ".pyc"}
     naming = [name for name, text in texts.items() if re.search("|".join(PIPELINES), text)]
-    assert naming == ["openai.py"]
+    assert naming == []

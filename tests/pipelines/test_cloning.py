@@ -21,7 +21,7 @@ TEXT = " ".join(read_prompts(HELD_OUT)[:5])
 @pytest.fixture(scope="module")
 def stranger(client):
     """No model but `dets` has heard its voice."""
-    return client.synthesize(TEXT, seed=0, output_rate=16000).samples
+    return client.synthesize(TEXT, model="dets", seed=0, output_rate=16000).samples
 
 
 def pitch_hz(audio):

@@ -28,7 +28,10 @@ def convert(client, source, **options):
 
 
 def test_the_words_and_speaker_are_the_sources_and_the_emotion_the_references(client, judges):
-    source, embed = client.synthesize(SENTENCE, seed=0, output_rate=16000), Speakers([]).embed
+    source, embed = (
+        client.synthesize(SENTENCE, model="dets", seed=0, output_rate=16000),
+        Speakers([]).embed,
+    )
     references = [
         client.synthesize(
             "I am on my way to the meeting.", model="emoq_tts", voice="bdl", emotion=e, seed=0
@@ -79,7 +82,7 @@ def test_the_seed_and_the_steps_decide_the_audio(client, recording):
 def test_a_long_source_keeps_its_words_and_its_silences(client, judges):
     texts = read_prompts(HELD_OUT)[:4]
     halves = [
-        client.synthesize(" ".join(t), seed=0, output_rate=16000).samples
+        client.synthesize(" ".join(t), model="dets", seed=0, output_rate=16000).samples
         for t in (texts[:2], texts[2:])
     ]
     source = np.concatenate([halves[0], np.zeros(8 * 16000), halves[1]])

@@ -36,7 +36,7 @@ ids = count(1)
 
 @pytest.fixture(scope="module")
 def speech(client):
-    return client.synthesize(SENTENCE, seed=0, output_rate=16000).samples
+    return client.synthesize(SENTENCE, model="dets", seed=0, output_rate=16000).samples
 
 
 def live(client, samples, sizes=(2560,), **options):
@@ -107,7 +107,9 @@ def test_any_cutting_gives_the_same_audio(client, speech, sizes):
 
 
 def test_other_rates_and_integers_are_taken(client, server):
-    wide = (client.synthesize(SENTENCE, seed=0, output_rate=44100).samples * 32767).astype(np.int16)
+    wide = (
+        client.synthesize(SENTENCE, model="dets", seed=0, output_rate=44100).samples * 32767
+    ).astype(np.int16)
     ours = live(client, wide, (441, 7), sample_rate=44100)
     assert len(ours) == round(len(wide) * 16000 / 44100)
 

@@ -2,7 +2,7 @@
 
 import reprlib
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -74,19 +74,11 @@ class Backend:
         """Hold this for each request or utterance. A live stream holds its own."""
         return self.door.work(self.visit)
 
-    async def choose(
-        self,
-        named: str | None,
-        task: Task,
-        options: Mapping[str, Any],
-        preferred: Sequence[str] = (),
-    ) -> str:
+    async def choose(self, named: str | None, task: Task, options: Mapping[str, Any]) -> str:
         """Check the model that the caller named, or else pick one for the options."""
         models = (await self.catalogue())["models"]
         if named is None:
-            return model_for(
-                {n: models[n] for n in preferred if n in models} | models, task, options
-            )
+            return model_for(models, task, options)
         if named not in (known := [name for name in models if models[name]["task"] == task]):
             raise NotFoundError(
                 f"the model {reprlib.repr(named)} is unknown; for {task} there are "

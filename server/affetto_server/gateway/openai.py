@@ -11,7 +11,6 @@ from affetto_spec.emotions import emotion_in
 
 RATE = 24_000
 MODEL_PREFIXES = ("tts-1", "gpt-4o-mini-tts", "kokoro")
-PREFERRED = ("emoq_tts", "diemo_tts")
 """OpenAI's models stand for the first of these that can serve the request."""
 
 
@@ -61,7 +60,7 @@ class Voicing(BaseModel):
         if unset:
             options["emotion"] = implied.emotion
         asked = options | {"text": text}
-        model = await backend.choose(named or implied.model, "speech", asked, PREFERRED)
+        model = await backend.choose(named or implied.model, "speech", asked)
         if self.instructions and unset:
             emotions = (await backend.catalogue())["models"][model]["emotions"]
             options["emotion"] = emotion_in(self.instructions, emotions) or implied.emotion

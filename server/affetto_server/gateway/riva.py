@@ -16,7 +16,6 @@ from affetto_server.door.rpc import Call, Handlers
 from affetto_server.gateway import voices
 from affetto_server.gateway.backend import Backend, Reception
 from affetto_server.gateway.bodies import MAX_JSON_BYTES
-from affetto_server.gateway.openai import PREFERRED
 from affetto_spec.errors import DeadlineExceededError, InvalidArgumentError
 from affetto_spec.languages import code_of, english, language_of
 from affetto_spec.limits import MAX_SILENT_PEER_S
@@ -154,7 +153,7 @@ async def _translate(backend: Backend, request: Message) -> tuple[str, Any]:
         "allow_empty": True,
         "request_id": visit.id,
     }
-    model = await backend.choose(named.model, "speech", options | {"text": request.text}, PREFERRED)
+    model = await backend.choose(named.model, "speech", options | {"text": request.text})
     if by_default and not options["language"]:
         usual = (await backend.catalogue())["models"][model]["voices"][0]
         options |= {"voice": named.voice or usual, "preferred_voice": None}

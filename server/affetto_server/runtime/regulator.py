@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affetto_spec.arrays import Arrays, Samples
-from affetto_spec.limits import MAX_FRAMES_PER_TOKEN, MAX_SPEED, MIN_SPEED, WINDOW_BUCKETS
+from affetto_spec.limits import MAX_FRAMES_PER_TOKEN, MAX_SPEED, MIN_SPEED, first_stop
 from affetto_spec.manifest import Manifest
 from affetto_spec.shared.mel import MAX_F0_HZ, MIN_F0_HZ
 from affetto_spec.shared.mel_tts import knot_positions, timing
@@ -61,7 +61,7 @@ class Regulator(ABC):
         seed, segment = inputs["NOISE_KEY"].tolist()
         frames, counts = self.frames(inputs, seed, segment)
         total = int(counts.sum())
-        stop = max(min(inputs["WINDOW"].item(), total, WINDOW_BUCKETS[-1]), 1)
+        stop = max(first_stop(inputs["WINDOW"].item(), total), 1)
         window = type(self).cut(self._manifest, frames, Window(seed, segment, 0, stop).padded())
         # Where the window holds the whole segment, the front has no use for the frames.
         rest = {name: rows if stop < total else rows[:1] for name, rows in frames.items()}

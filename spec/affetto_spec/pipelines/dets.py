@@ -12,7 +12,7 @@ PIPELINE = Pipeline(
     "speech",
     "Reads text in one plain voice.",
     COMMON_SPEECH_INPUTS,
-    rank=1,
+    rank=4,
 )
 
 

@@ -21,7 +21,7 @@ from affetto_server.pipelines.shared.inputs import SpeechRequest, check_style, p
 from affetto_server.pipelines.shared.runner import Chunk, Chunks, Request, Runner
 from affetto_server.pipelines.shared.timestamps import Timeline
 from affetto_spec.arrays import Arrays, Samples, excerpt, limit, mask
-from affetto_spec.limits import TOKEN_BUCKETS, bucket
+from affetto_spec.limits import TOKEN_BUCKETS, bucket, first_stop
 from affetto_spec.shared.windows import Window
 from affetto_spec.wire import Word
 
@@ -168,7 +168,7 @@ class Synthesiser(Runner):
         volumes = [request.volume * word.style.volume for word in segment.words]
         long_pause = segment.pause_s > LONGEST_SILENT_CHUNK_S
         while (start := stop) < total:
-            stop = min(start + (next(sizes) if start else size), total)
+            stop = min(start + next(sizes), total) if start else first_stop(size, total)
             if start:
                 window = Window(request.seed, utterance.index, start, stop).padded()
                 inputs = self.window_inputs(utterance, made, window)
