@@ -387,7 +387,14 @@ def parser() -> argparse.ArgumentParser:
         help="actors whom no model trained on, such as RAVDESS (default: the first --corpus's)",
     )
     sub.add_argument(
-        "--dev", action="store_true", help="use the development sentences, words and actors"
+        "--noise",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="dualvc: recordings to mix into the sources",
+    )
+    sub.add_argument(
+        "--dev", action="store_true", help="use the development sentences, words and speakers"
     )
     sub.add_argument(
         "--voices", type=lambda text: text.split(","), metavar="A,B", help="default: all"

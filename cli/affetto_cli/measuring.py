@@ -49,7 +49,7 @@ def evaluate(arguments: Namespace) -> None:
     from affetto_training.evaluation.speech import score_speech
     from affetto_training.prompts import DEVELOPMENT, HELD_OUT, read_prompts
 
-    options = "corpus", "panel", "dev", "voices", "figure", "sentences", "samples"
+    options = "corpus", "panel", "noise", "dev", "voices", "figure", "sentences", "samples"
     given = {name for name in (*options, "language", "piper", "kokoro") if vars(arguments)[name]}
     if arguments.clones:
         return _evaluate_clones(arguments, given)
@@ -67,7 +67,8 @@ def evaluate(arguments: Namespace) -> None:
         if arguments.samples:
             _write_samples(arguments, target.connection, sentences[0], peers)
         subject = arguments.model, sentences, arguments.corpus, arguments.voices, arguments.figure
-        report = plan(Subject(target.connection, *subject, arguments.panel, split), judges)
+        choices = arguments.panel, split, arguments.noise
+        report = plan(Subject(target.connection, *subject, *choices), judges)
     for peer in peers:
         report["rows"][peer.name] = score_speech(
             peer.speak, sentences, judges, peer.name == "piper"
