@@ -1,12 +1,14 @@
 """Languages through every door, on the bundled network with three voices added to it."""
 
 import json
+import shutil
 
 import grpc
 import pytest
 import requests
 import riva.client
 from helpers import affetto, assert_same, metric, serving, wait_for
+from playwright.sync_api import expect, sync_playwright
 from riva.client.proto import riva_tts_pb2
 from safetensors.numpy import load_file, save_file
 
@@ -123,3 +125,17 @@ def test_the_command_line_and_a_batch_take_a_language(own, polyglot, tmp_path):
     for name in ("row.wav", "said.wav"):
         made = Audio.decode((tmp_path / name).read_bytes(), wanted.sample_rate, name, 10)
         assert len(made.samples) == len(wanted.samples)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH")
+def test_the_page_detects_a_language_or_offers_its_voices(own):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(own.gateway)
+        voices = page.locator("#speak [name=voice] option")
+        expect(voices).to_have_count(5, timeout=60_000)
+        page.fill("#speak [name=input]", SPANISH)
+        page.click("#speak [name=go]")
+        expect(page.locator("#speak [role=status]")).to_contain_text("first audio", timeout=60_000)
+        page.select_option("#speak [name=language]", label="Spanish")
+        expect(voices).to_have_text(["ana", "luis"])
