@@ -22,6 +22,7 @@ from affetto_spec.wire import FINAL_PARAMETER, GRPC_HEADER_PREFIX, TOKEN_HEADER
 PROTOCOL = "grpc"
 MAX_OPEN_REQUESTS, MAX_OPEN_BYTES = 256, 16_000_000
 """A stream is not read further while this much of it is unanswered."""
+MAX_NAME_BYTES = 1000
 LARGEST_REQUESTS = {
     model: SMALL_FILE_BYTES + sum(MAX_INPUT_BYTES.get(name, 0) for name in pipeline.inputs)
     for pipeline in PIPELINES.values()
@@ -138,7 +139,7 @@ class KServe:
         await call.write(SERVING if await self._door.is_ready() else NOT_SERVING)
 
     async def _model_ready(self, call: Call) -> None:
-        request = await call.read_one(service_pb2.ModelReadyRequest)
+        request = await call.read_one(service_pb2.ModelReadyRequest, lambda _: MAX_NAME_BYTES)
         known = request.name in self._door.models and request.version in ("", "1")
         answer = service_pb2.ModelReadyResponse(ready=known and await self._door.is_ready())
         await call.write(answer.SerializeToString())

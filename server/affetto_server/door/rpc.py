@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 PREFIX = struct.Struct(">?I")
 """Before each message: whether it is compressed, and its size."""
 OPENING_BYTES = 128
-MAX_DETAILS_CHARACTERS = 1500
+MAX_DETAILS_BYTES = 2000
 CLOSE_WITHIN_S = 2.0
 RESPONSE_HEADERS = [
     (b":status", b"200"),
@@ -149,14 +149,14 @@ class Call(Stream):
                 raise UnimplementedError("this server has no such method")
             await handler(self)
         except AffettoError as error:
-            status, details = error.status, str(error)[:MAX_DETAILS_CHARACTERS]
+            status, details = error.status, str(error)
         except Exception as error:  # The log gets no message, which could quote the caller's text.
             where = "".join(traceback.format_tb(error.__traceback__))
             log.error("The door raised %s\n%s", type(error).__name__, where)
             status, details = "INTERNAL", "the door failed"
         trailers = [(b"grpc-status", b"%d" % grpc.StatusCode[status].value[0])]
-        if details:
-            trailers.append((b"grpc-message", quote(details, " ,:;'", errors="replace").encode()))
+        if start := details.encode(errors="replace")[:MAX_DETAILS_BYTES]:
+            trailers.append((b"grpc-message", quote(start, " ,:;'").encode()))
         self.send((), trailers if self._answered else RESPONSE_HEADERS + trailers)
         with suppress(CancelledError):
             await self._drain()

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import resource
+import signal
 import socket
 import sys
 from contextlib import AsyncExitStack, suppress
@@ -81,6 +82,7 @@ async def _serve(pipe: Connection, settings: Settings, ports: dict[str, int], ke
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd signals every process, before a drain.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     pipe = Connection(sys.stdin.fileno())
