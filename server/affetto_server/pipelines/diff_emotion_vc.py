@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from affetto_frontend.audio.pitch import track_pitch
 from affetto_frontend.audio.recordings import read_reference, read_source
 from affetto_server.pipelines.shared.inputs import choose_emotion, choose_seed, within
 from affetto_server.pipelines.shared.runner import Chunk, Chunks, Request, Runner
-from affetto_spec.arrays import Samples, excerpt, limit, mask
+from affetto_spec.arrays import Arrays, Samples, excerpt, limit, mask
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import (
     MAX_CONVERSION_SPEED,
@@ -91,15 +92,21 @@ class DiffEmotionVc(Runner):
         count = -(-source.length // HOP_SAMPLES)
         mel, f0_hz = np.zeros((count, BANDS), np.float32), np.zeros(count, np.float32)
         size, overlap = WINDOW_UNITS[-1] * FRAMES_PER_UNIT, OVERLAP_UNITS * FRAMES_PER_UNIT
-        for first in range(0, max(count - overlap, 1), size - overlap):
-            pcm = source.window(first * HOP_SAMPLES, size * HOP_SAMPLES)
-            made = self._convert(pcm * voice.gain, first, voice, emotion, sampling)
+        starts = range(0, max(count - overlap, 1), size - overlap)
+        windows = (
+            self._window_inputs(pcm * voice.gain, first, voice, emotion, sampling)
+            for first in starts
+            for pcm in [source.window(first * HOP_SAMPLES, size * HOP_SAMPLES)]
+        )
+        for first, window in zip(starts, _one_ahead(windows), strict=True):
+            heard = self.infer("diff_emotion_vc_acoustic", window, "MEL", "F0")
+            made = prosody.keep_silences(heard["MEL"], window["SOURCE_MEL"]), heard["F0"]
             frames = np.arange(min(size, count - first))
             fade = ((frames - overlap / 2) / FADE_FRAMES + 0.5).clip(0, 1) if first else 1
             for whole, part in zip((mel, f0_hz), made, strict=True):
                 own = whole[first : first + size]
                 own += ((part[: len(own)] - own).T * fade).T
-            yield Chunk(pcm[:0], False)  # This lets the front see a cancellation.
+            yield Chunk(f0_hz[:0], False)  # This lets the front see a cancellation.
         speed = speed or math.exp(voice.emotion.prosody.stretch - emotion.prosody.stretch)
         yield from self._speak(mel, f0_hz, speed, round(source.length / speed), sampling.seed)
 
@@ -143,11 +150,13 @@ class DiffEmotionVc(Runner):
         return Emotion(heard["EMOTION"][: 1 + units], Prosody(*heard["PROSODY"].tolist()))
 
     def _survey(self, heard: Samples) -> Voice:
-        f0_hz, voiced = track_pitch(heard)
+        with ThreadPoolExecutor(1) as helper:
+            analysis = helper.submit(lambda: (track_pitch(heard), speaker.partials(heard)))
+            emotion = self._usual_emotion(heard)
+        (f0_hz, voiced), partials = analysis.result()
         if voiced.sum() < MIN_VOICED_FRAMES:
             raise InvalidArgumentError("SOURCE has no voiced speech")
         gain = LEVEL / float(heard.reshape(-1, HOP_SAMPLES)[voiced].std())
-        partials = speaker.partials(heard)
         inputs = {"PARTIAL": partials[:: -(-len(partials) // MAX_PARTIALS)].copy()}
         embedding = self.call("diff_emotion_vc_speaker", inputs, ["VOICE"])["VOICE"].mean(axis=0)
         return Voice(
@@ -155,7 +164,7 @@ class DiffEmotionVc(Runner):
             log_mel(heard * gain)[voiced].mean(axis=0),
             float(np.log(f0_hz[voiced]).mean()),
             gain,
-            self._usual_emotion(heard),
+            emotion,
         )
 
     def _usual_emotion(self, heard: Samples) -> Emotion:
@@ -165,10 +174,10 @@ class DiffEmotionVc(Runner):
         utterance = np.mean([each[:1] for each in tokens], axis=0)
         return Emotion(utterance, Prosody(*np.mean(prosodies, axis=0).tolist()))
 
-    def _convert(
+    def _window_inputs(
         self, pcm: Samples, first: int, voice: Voice, emotion: Emotion, sampling: Sampling
-    ) -> tuple[Samples, Samples]:
-        """Return the mel and F0 of the window that starts at frame `first`."""
+    ) -> Arrays:
+        """Return what the acoustic model takes for the window that starts at frame `first`."""
         frames = bucket(-(-len(pcm) // UNIT_SAMPLES), WINDOW_UNITS) * FRAMES_PER_UNIT
         padded = excerpt(pcm, 0, frames * HOP_SAMPLES)
         f0_hz, voiced = track_pitch(padded)
@@ -177,7 +186,7 @@ class DiffEmotionVc(Runner):
         relative = (np.log(f0_hz) - voice.mean_log_f0) * voiced.any()
         register = prosody.register(relative, voiced)
         mel_noise = noise(sampling.seed, 0, Purpose.PRIOR, first * BANDS, (first + frames) * BANDS)
-        inputs = {
+        return {
             "PCM": padded,
             "EMOTION": excerpt(emotion.tokens, 0, EMOTION_TOKENS),
             "EMOTION_COUNT": np.array([len(emotion.tokens)], np.int32),
@@ -192,8 +201,15 @@ class DiffEmotionVc(Runner):
             "MEL_NOISE": mel_noise.reshape(frames, BANDS),
             "ANGLES": np.stack([angles[:-1], angles[1:]], axis=1),
         }
-        made = self.infer("diff_emotion_vc_acoustic", inputs, "MEL", "F0")
-        return prosody.keep_silences(made["MEL"], inputs["SOURCE_MEL"]), made["F0"]
+
+
+def _one_ahead(windows: Iterator[Arrays]) -> Iterator[Arrays]:
+    """Analyse each window in another thread, while the graphs convert the one before it."""
+    with ThreadPoolExecutor(1) as helper:
+        coming = helper.submit(next, windows, None)
+        while (window := coming.result()) is not None:
+            coming = helper.submit(next, windows, None)
+            yield window
 
 
 def _between(rows: Samples, positions: NDArray[Any]) -> Samples:
