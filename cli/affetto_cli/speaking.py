@@ -50,7 +50,10 @@ class Take:
     @classmethod
     def checked(cls, text: str, arguments: Namespace) -> "Take":
         from affetto_client.subtitles import check_subtitles
+        from affetto_client.text import ssml
 
+        if len(text) > LONG_TEXT_CHARACTERS and ssml.is_ssml(text):
+            ssml.Parser(0).feed(text, final=True)  # Its last page may be the one that is broken.
         if arguments.loudness is not None and arguments.volume_db:
             raise InvalidArgumentError("a loudness would undo the volume; give one of them")
         file = inputs.output_file(arguments, arguments.reference)

@@ -72,7 +72,7 @@ def test_the_options_pick_the_model(server, client, recording, tmp_path, options
     [
         ([""], "TEXT is empty"),
         (["..."], "only punctuation"),
-        (["<speak>" + "a" * 50_000], "limit"),
+        (["<speak>" + "a" * 50_000], "SSML"),
         (["Hi", "--voice", "no\nbody"], "is unknown"),
         (["Hi", "--speed", "9"], "SPEED is 9"),
         (["Hi", "--speed", "fast"], "--speed"),
