@@ -2,11 +2,14 @@
 
 from typing import ClassVar
 
+GIVEN_UP = "Stub process"
+"""Triton's words for a model that it has given up."""
 _PASSING = (
     "has no available versions",
     "is not at ready state",
     "Exceeds maximum queue size",
-    "Stub process",
+    GIVEN_UP,
+    "Failed to obtain the health mutex",
     "lock_exception",
 )
 

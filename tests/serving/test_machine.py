@@ -52,6 +52,19 @@ def test_the_watchdog_does_not_count_a_pause_of_the_whole_server(tmp_path):
     assert "is stopped" not in served.log.read_text()
 
 
+def test_a_model_that_triton_gives_up_is_restarted_and_its_caller_may_try_again(tmp_path):
+    with serving("--models=dualvc", log=tmp_path / "log") as served, Client(served.url) as client:
+        model = next(p for p in served.triton.children() if "dualvc_stream_0_0" in p.cmdline())
+        launcher = psutil.Process(served.process.pid)
+        launcher.suspend(), model.suspend()
+        try:
+            with pytest.raises(UnavailableError, match="not healthy"):
+                client.live().send([0.0] * 512)
+        finally:
+            launcher.resume()
+        wait_for(lambda: "gave up a model" in served.log.read_text())
+
+
 @needs_mounts
 def test_a_full_temporary_folder_is_named_and_kills_nothing(tmp_path, recording):
     (small := tmp_path / "small").mkdir()

@@ -10,6 +10,8 @@ HTTP_SOCKET, METRICS_SOCKET = "http", "metrics"
 """Triton's own, in the folder of sockets."""
 RUN = "triton"
 """The folder of each Triton's own files, inside the server's."""
+LOST_MODEL = "lost-model"
+"""The door leaves this file there when Triton has given up a model, and must be restarted."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,9 @@ class _Sequence:
         self._timer: asyncio.TimerHandle | None = None
         self.over = False
 
-    async def send(self, request: Message, visit: Visit, start: bool, end: bool) -> bytes | None:
+    async def send(
+        self, request: Message, visit: Visit, start: bool, end: bool
+    ) -> bytearray | None:
         """Return the answer, or None if the sequence has ended while this chunk waited."""
         async with self._turn:
             if self.over:
@@ -43,7 +45,9 @@ class _Sequence:
                 self._stop_timer()
                 self._door.current(visit.caller)
                 messages.set_sequence(request, self._id, start, end)
-                answer = await (await self._in_order(request, Ticket(visit.key))).answer()
+                await self._after_last()
+                answers = self._door.upstream.responses(request, Ticket(visit.key), self._started)
+                ((answer, _),) = [item async for item in answers]
                 opening, finished = False, end
                 return answer
             finally:
@@ -52,11 +56,12 @@ class _Sequence:
                 elif not self.over:
                     self._timer = asyncio.get_running_loop().call_later(FORGET_AFTER_S, self.end)
 
-    async def _in_order(self, request: Message, ticket: Ticket) -> Pending:
+    def _started(self, pending: Pending) -> None:
+        self._last = pending
+
+    async def _after_last(self) -> None:
         if self._last and not self._last.outcome.done():  # Its caller gave up waiting.
             await asyncio.shield(self._last.outcome)
-        self._last = await self._door.upstream.infer(request, ticket)
-        return self._last
 
     def end(self, finished: bool = False) -> None:
         """Unless it is `finished`, the model and Triton each still hold a slot for it."""
@@ -71,8 +76,9 @@ class _Sequence:
     async def _abandon(self) -> None:
         request = messages.empty_chunk(self._model)
         messages.set_sequence(request, self._id, False, True)
+        await self._after_last()
         with suppress(AffettoError):
-            await self._in_order(request, Ticket(abandon=True))
+            await self._door.upstream.infer(request, Ticket(abandon=True))
 
     def _stop_timer(self) -> None:
         if self._timer:
@@ -87,7 +93,7 @@ class Sequences:
         self._named: dict[tuple[str | None, str, object], _Sequence] = {}
         self._all: list[_Sequence] = []
 
-    async def send(self, request: Message, visit: Visit) -> bytes:
+    async def send(self, request: Message, visit: Visit) -> bytearray:
         given = {
             name: getattr(value, kind)
             for name, value in request.parameters.items()

@@ -7,7 +7,7 @@ caller's audio to another. None of that code runs for these calls.
 import asyncio
 import secrets
 import socket
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
@@ -16,11 +16,11 @@ from urllib.parse import unquote
 import grpc
 
 from affetto_server.common import channel
-from affetto_server.common.settings import Settings
+from affetto_server.common.settings import LOST_MODEL, RUN, Settings
 from affetto_server.common.tickets import PARAMETER, Ticket
 from affetto_server.door.http2 import Connection, Stream
 from affetto_server.door.rpc import PREFIX, framed
-from affetto_spec.errors import AffettoError, UnavailableError, triton_error
+from affetto_spec.errors import GIVEN_UP, AffettoError, UnavailableError, triton_error
 
 Message = Any
 
@@ -84,19 +84,29 @@ class Upstream:
 
     async def infer(self, request: Message, ticket: Ticket) -> Pending:
         request.parameters[PARAMETER].string_param = ticket.signed(self._settings.secret)
-        return await self.start("ModelInfer", request)
+        pending = await self.start("ModelInfer", request)
+        pending.outcome.add_done_callback(self._report_loss)
+        return pending
+
+    def _report_loss(self, outcome: "asyncio.Future[bytes | AffettoError]") -> None:
+        """Triton frees a request whose model stalls for a second, though the model still has it."""
+        if isinstance(error := outcome.result(), UnavailableError) and GIVEN_UP in str(error):
+            with suppress(OSError):
+                (self._settings.folder / RUN / LOST_MODEL).touch()
 
     async def responses(
-        self, request: Message, ticket: Ticket
+        self, request: Message, ticket: Ticket, started: Callable[[Pending], None] | None = None
     ) -> AsyncGenerator[tuple[bytearray, bool], None]:
         """Yield each response as the model wrote it, and whether it is the last.
 
-        They come by a socket of the request's own. So the model waits while we do not read, and
-        stops when we close it.
+        They come by a socket of the request's own. So the model waits while we do not read, stops
+        when we close it, and cannot be taken for another request's.
         """
         name = secrets.token_hex(16)
         with channel.listening(self._settings.sockets / name) as listener:
             pending = await self.infer(request, replace(ticket, channel=name))
+            if started:
+                started(pending)
             line = await _accepted(listener, pending)
         if line:
             with closing(line), suppress(EOFError):

@@ -14,6 +14,7 @@ import psutil
 
 from affetto_server.common import generations
 from affetto_server.common.keys import Keys
+from affetto_server.common.settings import LOST_MODEL
 from affetto_server.launch import reloading
 from affetto_server.launch.launcher import Server
 from affetto_server.launch.probes import Probes
@@ -107,6 +108,8 @@ class Supervisor:
                     running_s = now_s
                 elif now_s - running_s > STOPPED_S:
                     return f"The process of {states[psutil.STATUS_STOPPED]} is stopped"
+                if (server.run / LOST_MODEL).exists():
+                    return "Triton gave up a model that had stalled"
                 if problem := probes.problem(now_s):
                     return problem
                 time.sleep(POLL_S)
