@@ -63,6 +63,7 @@ def test_english_stays_english_even_with_foreign_names_and_phrases():
         "Next stop: Plaza de la Constitución",
         "She shrugged and said, je ne sais pas pourquoi il est parti.",
         "Ludwig van Beethoven, Eine kleine Nachtmusik",
+        "ten miles per gallon",
         "Play Despacito by Luis Fonsi",
         "https://example.com/de/la/casa/del/sol",
     ]

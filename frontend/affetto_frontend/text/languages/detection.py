@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import fasttext
 
-from affetto_spec.languages import LANGUAGES, Language, word_set
+from affetto_frontend.text.english.words import dictionary
+from affetto_spec.languages import LANGUAGES, Language, english, word_set
 
 LIKELY = {3: 0.9, 4: 0.6}
 """From each count of words on, the probability at which a voice of that language is chosen."""
@@ -69,5 +70,13 @@ def other_language(text: str, expected: Language) -> Guess | None:
         return None
     if common != words and _identified(" ".join(common))[0] == expected.code:
         return None
-    plain = _reaches(PLAIN, count, probability) and len(common) > MIN_WORDS_BESIDE_NAMES
-    return Guess(code, plain) if plain or code in LANGUAGES else None
+    if _reaches(PLAIN, count, probability) and len(common) > MIN_WORDS_BESIDE_NAMES:
+        return Guess(code, True)
+    if code not in LANGUAGES or (expected is english.LANGUAGE and _could_be_english(words)):
+        return None
+    return Guess(code, False)
+
+
+def _could_be_english(words: list[str]) -> bool:
+    """The identifier takes "ten miles per gallon" for Italian."""
+    return all(dictionary.phones(word.lower()) for word in words)
