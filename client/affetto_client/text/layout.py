@@ -74,7 +74,7 @@ _AFTER: list[tuple[str, Rewrite]] = [
     (r"(?<![\w*])\*(?=[^\W\d]|[\"'(\u201c\u2018])|(?<=[^\s\d(\"'A])\*(?!\w)", ""),
     # Between two words, an emoji stands for one; espeak-ng knows its name.
     (rf"(\w ?{_EMOJI}(?= ?[a-z]))|{_EMOJI}", lambda match: None if match[1] else " "),
-    (r"(?<!\S)(?:[:;]-?[()DP]|\^_?\^)(?!\S)", ""),
+    (r"(?<!\S)(?:[:;]-?[()DPp/]|:'\(|xD|\^_?\^)(?!\S)", ""),
     (r"(?<=[^\W_])([-\u2010\u00ad])\n(?=(\w[\w-]{0,30}))", _hyphen),
     (r"\n", _line_break),
     (rf"(?<![^{GAPS}])[ |]++|(?<![ |])[ |]++(?=[{GAPS}])|(?<![ |]) ?\|[ |]*+\Z", ""),

@@ -134,7 +134,7 @@ def _zip_code(match: re.Match[str]) -> str:
 _REGION = "|".join(sorted({*STATES.values(), *_WITH_FOUR_DIGITS.values()}))
 RULES: list[tuple[str, Rewrite]] = [
     (
-        rf"(?<![\d$.,:])\b(?P<house>\d{{1,5}})(?P<flat>[A-Z]?)(?: (?P<heading>{_HEADING})\.?)?"
+        rf"(?<![\d$.,:/])\b(?P<house>\d{{1,5}})(?P<flat>[A-Z]?)(?: (?P<heading>{_HEADING})\.?)?"
         r"(?P<name>(?: (?:St\b\.?|[A-Z][A-Za-z']+|\d+[a-z]{2})){0,4}?) "
         rf"(?P<kind>{_KINDS})\b\.?(?: (?P<side>{_HEADING})(?!\. [A-Z][a-z]))?",
         _house,
@@ -146,7 +146,7 @@ RULES: list[tuple[str, Rewrite]] = [
         _street,
     ),
     (
-        r"(?<=\w )(?:Ave|Blvd|Pkwy|Fwy|Expy|Tpke)\b\.?|(?<=\. )Blvd\b\.?",
+        r"(?<=[\w.] )(?:Ave|Blvd|Pkwy|Fwy|Expy|Tpke)\b(?! Maria)\.?",
         lambda m: STREETS[m[0].rstrip(".")],
     ),
     (
@@ -186,6 +186,7 @@ DIGIT_RULES: list[tuple[str, Rewrite]] = [
         r"\b((?:I|US|SR|Route|Highway|Interstate)[- ]\d{1,3}|[AM]\d{1,3}) ([NSEW]B?)\b(?!-)",
         lambda match: f"{match[1]} {COMPASS[match[2]]}",
     ),
+    (r"(?:(?<=\d km )|(?<=\d mi )|(?<= miles ))([NS][EW]|[NSEW])\b", lambda m: COMPASS[m[1]]),
     (r"(?<=\d[a-z]{2} )[Ff]lr?\b\.?", "floor"),
     (
         r"(?:(?<=\u00b0)|(?<=\d['\u2032\"\u2033])) ?([NSEW])\b",

@@ -17,7 +17,9 @@ from affetto_frontend.text.english.numeric import (
 from affetto_frontend.text.english.numeric.numbers import (
     NUMBER,
     bare,
+    digits,
     ordinal,
+    paired,
     plural,
     quantity,
     year,
@@ -34,6 +36,14 @@ def _number(match: re.Match[str]) -> str:
     number = match[0]
     counts = precedes(match, rf" (?![a-z]+ies\b){PLURAL}")
     dated = follows(match, r"\b(?i:in|the|since|of|by|from|until|his|her|its|their) ")
+    if re.fullmatch(r"\d{3,4}(?!00)\d\d", number) and not codes.counts(match):
+        return digits(number)  # An amount this long would have commas.
+    if (
+        re.fullmatch(r"10\d\d", number)
+        and (follows(match, "[Ii]n ") or precedes(match, r" A\.?D"))
+        and not counts
+    ):
+        return year(number)
     return quantity(number) if counts and not dated and len(number) == 4 else bare(number)
 
 
@@ -56,6 +66,7 @@ _NUMBERS: Rules = [
     *pairs.SLASH_RULES,
     (r"\b1(00|,?000)s\b", lambda match: "hundreds" if match[1] == "00" else "thousands"),
     (r"'?\b([12]\d\d0|[1-9]0)'?s\b", lambda match: plural(year(match[1]))),
+    (r"(?<![A-Za-z\d.])(\d{1,3})s\b", lambda match: plural(paired(match[1]))),
     (r"\b(\d{1,3}(?:,\d{3}){1,4}|\d{1,12})(?i:st|nd|rd|th)\b", lambda match: ordinal(match[1])),
     (r"(?<!\w)'(\d\d)\b", lambda match: year(match[1])),
     (r"(?<=\d) ?/ ?(?=\d)", "slash"),
@@ -75,7 +86,7 @@ _STEPS: list[tuple[str, Rules]] = [
     (r"\d", shorthand.DIGIT_RULES),
     (r"[A-Z][-+\u2212]", shorthand.SIGN_RULES),
     (
-        r"(?i)([a-z])\1\1|[ahkowy]{2}|[aeo]h|h[ae]h|lol|[hr]m|mh|ss?t\b|ft\b|rr\b|gh\b|mm\b|hh",
+        r"(?i)([a-z])\1\1|[ahkowy]{2}|[aeo]h|h[ae]h|lol|[hr]m|mh|ss?t\b|ft\b|rr\b|ssh|gh\b|mm\b|hh",
         voiced.RULES,
     ),
     ("", [*shorthand.RULES, *abbreviations.RULES]),
@@ -83,7 +94,7 @@ _STEPS: list[tuple[str, Rules]] = [
     (r"\$\D|[A-Z]/[A-Z]", money.SIGN_RULES),
     (r"\d", _NUMBERS),
     (r"\^", notation.POWER_RULES),
-    (r"illion|ousand|per |/", measures.LATER_RULES),
+    (r"illion|ousand|per |s a |/", measures.LATER_RULES),
     (r"\b(?:[IVXLCDM]|WW|[ivx]{1,4}\b)", numerals.RULES),
     (r"[A-Z][A-Z.&/']|[a-z][A-Z]", capitals.RULES),
     (r"[^A-Za-z\s.,'\"!?;:-]|[a-z]\.[a-z]", signs.RULES),

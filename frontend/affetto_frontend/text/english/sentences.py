@@ -19,7 +19,7 @@ _CANDIDATE = re.compile(f"(?<![.!?])([.!?]{{1,20}})[{CLOSERS}]{{0,6}}(?=\\s)")
 _WORD_AFTER = re.compile(r"[\s\"'(\[$£€#\u00a7&]{1,12}(\w{0,12})(\.?)")
 
 MAX_SHORTENED_LETTERS = 6
-_BEFORE_NAMES = "dep", "arr", "def", "opp", "nr"
+_BEFORE_NAMES = "dep", "arr", "def", "opp", "nr", "ref", "vit"
 _IN_AN_ADDRESS = "Apt", "Suite", "Ste", "Unit", "Floor", "Code", "Court", "Reserve"
 _AFTER_A_TIME = re.compile(r"[A-Z]{2,4}$|(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Pacific")
 _SAYING_NO = re.compile(r"(?i)\b(said|says?|is|was|answer(ed)?|voted?|or|yes|oh) no$")

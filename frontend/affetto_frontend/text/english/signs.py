@@ -35,7 +35,7 @@ _PEOPLE = (
 
 def _comparison(match: re.Match[str]) -> str:
     """Before a number or between two letters the sign is always said."""
-    name = {"<": "less than", ">": "greater than"}[match[0]]
+    name = {"<": "less than ", ">": "greater than "}[match[0]]
     letter_before = follows(match, r"(?:\b[A-Za-z]|\d) ?")
     if not (precedes(match, _AMOUNT) or (letter_before and precedes(match, r" ?[A-Za-z]\b"))):
         spaced = follows(match, r"\w ") and precedes(match, r" \w")
@@ -111,6 +111,7 @@ RULES: list[tuple[str, Rewrite]] = [
     (r"[\u2190-\u2bff\U0001f000-\U0001f1e5\U0001f200-\U0001faff]", _symbol),
     (r"(?<=\w)\u00b7(?=\w)", " "),
     (r"[<>]+", " "),
+    (r"%ile\b", "percentile"),
     (r"\+", "plus"),
     (r"&", "and"),
     (r"\*", _star),

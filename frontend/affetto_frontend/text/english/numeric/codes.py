@@ -39,7 +39,7 @@ _LABELS = (
     r"room|rm\.?|suite|apartment|apt\.?|unit|flight|route|highway|interstate|bus|port|gate|error"
     r"|status(?: code)?|error code|http|returns?|boeing|airbus|formula|channel|sections?|form"
     r"|rtx|gtx"
-    r"|box|rule|article|title|train|platform|exit|model|series|building|iso|chapter|bill|prop"
+    r"|box|rule|article|title|train|platform|cabin|exit|model|series|building|iso|chapter|bill|prop"
 )
 _MONTH_OR_DAY = r"(?:day|uary|March|April|May|June|July|August|ber) "
 _PRODUCTS = (
@@ -105,7 +105,7 @@ def _by_its_label(match: re.Match[str]) -> str | None:
     if not doubtful and may_be_identified(match):
         return digits(number)
     coded = precedes(
-        match, r" (?:is|as) your (?:\w+ ){0,2}(?i:code|pin)\b| (?:call|operator|emergency)"
+        match, r" (?:is|as) your (?:\w+ ){0,2}(?i:code|pin)\b| (?:call|operator|emergency)\b"
     )
     texted = len(number) > 4 and follows(match, r"\bto ") and mentions(match, "text|reply|send")
     if coded or texted or (len(number) > 3 and follows(match, "# ")):

@@ -63,6 +63,19 @@ def _days_before_a_month(match: re.Match[str]) -> str | None:
     return last and f"the {ordinal(match['first'])} to {last}"
 
 
+def _between_dates(match: re.Match[str]) -> str | None:
+    a, b, c, d = match.groups()
+    if max(map(int, (a, c))) < 4 and {b, d} <= set("2348"):
+        return None  # These are fractions, as in "1/4-1/2 cup".
+    for days in (
+        [date(int(a), b, None), date(int(c), d, None)],
+        [date(int(b), a, None, True), date(int(d), c, None, True)],
+    ):
+        if all(days):
+            return " to ".join(filter(None, days))
+    return None
+
+
 def _military(match: re.Match[str]) -> str | None:
     hour, minute, unit = match.groups()
     if not (
@@ -158,6 +171,7 @@ NAME_RULES: list[tuple[str, Rewrite]] = [
     (rf"\b({WEEKDAY})\.? ?[-\u2013] ?({WEEKDAY})\b\.?", _span),
     (rf"\b({_MONTH_NAME})\.? ?[-\u2013] ?({_MONTH_NAME})\b", _span),
     (rf"\b({either(SHORT_DAYS)})\b\.?", _weekday),
+    (r"\bM/?W/?F\b", "Monday, Wednesday and Friday"),
     (r"\bM[-\u2013]F\b", "Monday to Friday"),
     (
         r"\b(Jan|Mar|Jun|Jul)\b\.(?=,| [a-z])"
@@ -170,6 +184,7 @@ NAME_RULES: list[tuple[str, Rewrite]] = [
     ),
 ]
 NUMERIC_RULES: list[tuple[str, Rewrite]] = [
+    (r"(?<![\w/.])(\d\d?)/(\d\d?) ?[-\u2013] ?(\d\d?)/(\d\d?)(?![\w/])", _between_dates),
     (
         r"(?<![\d:])(\d):([0-5]\d):([0-5]\d\.\d{1,3})\b",
         lambda m: f"{_count(m[1], 'hour')} {m[2]}:{m[3]}",

@@ -35,6 +35,9 @@ _COUNTED = (
     "|tonnes|tons|units|votes|shares|dollars|pounds|euros|passengers|visitors|downloads|members"
     "|patients|cases|doses|residents|accounts|parameters|param|tokens|years|households|workers"
 )
+_TIMED = (
+    r"\b(?:in|for|after|every|by|of|within|took|takes|than|waits?|lasts?|to|is|was|minutes?|\d+m) "
+)
 _TOPICS = {
     "A": r"\d ?[Vv]|volts?|adapter|charger|fuse|breaker|circuit|supply|current|draws?|output",
     "K": r"temperature|cool\w*|heat\w*|boil\w*|melt\w*|freez\w*|superconduct\w*|atm|kelvin|zero|at",
@@ -73,7 +76,10 @@ def _is_meant(match: re.Match[str], symbol: str) -> bool:
         )
     match symbol:
         case "s":
-            return not (re.fullmatch(r"[\d,]*0", amount) and _is_decade(match))
+            timed = follows(match, _TIMED) or precedes(
+                match, r" (?:timeout|delay|ago|later|behind|ahead|faster|slower)"
+            )
+            return (apart or "." in amount or timed) and not _is_decade(match)
         case "in":
             wide = r"\.? (?:x|by|wide|long|tall|high|deep|thick|of)\b|\.[ ,;)]|\)| ?[.,]?$"
             return not apart or (
@@ -88,7 +94,7 @@ def _is_meant(match: re.Match[str], symbol: str) -> bool:
         case "Y":
             return precedes(match, r" (?:yield|Treasury|note|bond|gilt|bund|swap|rate)")
         case "d" | "y":
-            return not apart or symbol == "d"
+            return (not apart or symbol == "d") and not follows(match, r"\(")
         case "t" | "rad" | "Pa" | "Da" | "Ah" | "Cal" | "ps" | "PB":
             return apart
     return False
@@ -99,8 +105,10 @@ def _is_decade(match: re.Match[str]) -> bool:
         r"(?:'|\b(?i:the|his|her|their|my|your|our|early|mid|late|low|high|upper)[ -]|\ds,? "
         r"(?:and |or |to )?)"
     )
-    return not match["gap"] and (
-        len(match["amount"]) > 3 or follows(match, owner) or precedes(match, " of")
+    return (
+        not match["gap"]
+        and bool(re.fullmatch(r"[\d,]*0", match["amount"]))
+        and (len(match["amount"]) > 3 or follows(match, owner) or precedes(match, " of"))
     )
 
 
@@ -117,6 +125,8 @@ def _measure(match: re.Match[str]) -> str | None:
     amount, symbol = match["amount"], _sense(match, match["unit"])
     if symbol == "m" and precedes(match, rf" (?:\w+ )?(?:{_COUNTED})\b") and not match["gap"]:
         return f"{quantity(amount)} million"
+    if symbol in ("Mb", "Gb") and concerns(match, r"DNA|genes?|genome|chromosomes?"):
+        return f"{quantity(amount)} {'mega' if symbol == 'Mb' else 'giga'}bases"
     if symbol == "bp" and concerns(
         match, r"DNA|genes?|genome|fragments?|sequence|PCR|amplicon|sites?|CRISPR|primers?"
     ):
@@ -233,7 +243,7 @@ def _unit_alone(match: re.Match[str]) -> str | None:
     first = symbol.partition("/")[0]
     if symbol in units.DOUBTFUL or (first.isupper() and "/" in symbol) or len(first) > 5:
         return None
-    sure = follows(match, r"(?:illion|ousand|\bper|\bpower of [a-z ]+) ")
+    sure = follows(match, r"(?:illion|ousand|\bper|\bpower of [a-z ]+|(?:dollars|cents) an?) ")
     compound = (
         "/" in symbol
         and (len(first) > 1 or symbol in ("m/s", "g/L", "g/mol"))
@@ -241,7 +251,7 @@ def _unit_alone(match: re.Match[str]) -> str | None:
     )
     if not ((sure or compound) and (name := units.compound(symbol))):
         return None
-    return name[not follows(match, r"\bper ")]
+    return name[not follows(match, r"\b(?:per|an?) ")]
 
 
 def _scaled(match: re.Match[str]) -> str | None:
@@ -272,7 +282,7 @@ RULES: list[tuple[str, Rewrite]] = [
         r"(?:\.(?= [a-z]))?",
         _part_of_a_unit,
     ),
-    (rf"(?<![\d.])((?:{NUMBER}) ?({UNIT})) ?/ ?(?=[\d.]{{1,9}} ?({UNIT})(?!\w))", _two_measures),
+    (rf"(?<![\d.])((?:{NUMBER}) ?({UNIT})) ?/ ?(?=[\d.,]{{1,9}} ?({UNIT})(?!\w))", _two_measures),
     (r"(?<![\w.])(\d{1,2}(?:h|hr|m|min|lb|st))(?=\d{1,2}(?:m|min|s|oz|lb)\b)", r"\1 "),
     (rf"(?<![A-Za-z]){_AMOUNT}(?P<gap>[ -]?)(?P<unit>{UNIT})(?![\w']|-[A-Z])", _measure),
     (r"(?<=\d )(linear|square|cubic) in\b\.?", lambda match: f"{match[1]} inches"),
@@ -289,7 +299,8 @@ RULES: list[tuple[str, Rewrite]] = [
 ]
 LATER_RULES: list[tuple[str, Rewrite]] = [
     (
-        rf"(?<![\w/'-])(?:(?<=illion )|(?<=ousand )|(?<=per )|(?=[A-Za-z\u03bc]{{1,5}}/)){UNIT}"
+        r"(?<![\w/'-])(?:(?<=illion )|(?<=ousand )|(?<=per )|(?<=s a )"
+        rf"|(?=[A-Za-z\u03bc]{{1,5}}/)){UNIT}"
         r"(?![\w'/-])",
         _unit_alone,
     ),

@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from affetto_client.text.tracked import Rewrite
-from affetto_frontend.text.english.context import either, follows, starts_noun, table
+from affetto_frontend.text.english.context import concerns, either, follows, starts_noun, table
 from affetto_frontend.text.english.numeric import units
 from affetto_frontend.text.english.numeric.numbers import NUMBER, quantity
 from affetto_frontend.text.english.numeric.units import Name
@@ -18,9 +18,14 @@ CURRENCIES = table("""
     kr=krona/kronor, Kč=koruna/koruna, Rp=rupiah/rupiah, RM=ringgit/ringgit, KSh=shilling
 """)
 _HUNDREDTHS = table("dollar|euro=cent, pound=penny/pence, rupee=paisa/paise, franc=centime")
-_ALSO_NAMES = {"ALL", "AMD", "ANG", "BAM", "BOB", "BSD", "CDF", "COP", "CUP", "CVE", "GEL", "MAD"}
-_ALSO_NAMES |= {"MOP", "PEN", "PHP", "SOS", "SLE", "TOP", "TRY", "ERN", "NAD", "SDG", "RON", "RM"}
-"""One of these is a currency only beside a sum that has commas or cents."""
+_WELL_KNOWN = {"USD", "EUR", "GBP", "JPY", "CHF", "AUD", "NZD", "CNY", "RMB", "HKD", "SGD", "SEK"}
+_WELL_KNOWN |= {"NOK", "DKK", "PLN", "CZK", "HUF", "ZAR", "BRL", "MXN", "AED", "KRW", "THB", "BTC"}
+_PAYING = (
+    r"pa(?:y|ys|id|yment)|cost\w*|price[sd]?|fees?|fares?|sen[dt]|transfer\w*|balance|charg\w+"
+    r"|owes?|worth|withdr\w+|deposit\w*|refund\w*|credited|debited|total|salary|rent"
+)
+"""Other codes also name things, as INR, AMD and AWG do. They need commas, cents or such a word."""
+_PAID = rf"\b(?i:{_PAYING}):? (?:[a-z]+ ){{0,3}}"
 SCALES = table("""
     k=thousand, m|mm|mn|mil|mln=million, b|bn|bln=billion, t|tn|trn=trillion, cr=crore, l=lakh
 """)
@@ -47,9 +52,7 @@ def _cldr() -> dict[str, str]:
     }
 
 
-def _currency(sign: str, amount: str) -> Name | None:
-    if sign in _ALSO_NAMES and not re.search(r",|\.\d\d$", amount):
-        return None
+def _currency(sign: str) -> Name | None:
     name = CURRENCIES.get(sign) or _cldr().get(sign)
     return Name.of(name) if name else None
 
@@ -62,7 +65,10 @@ def describes_a_noun(match: re.Match[str], articles: str) -> bool:
 
 def _money(match: re.Match[str]) -> str | None:
     amount, per = match["amount"], match["per"]
-    if not (name := _currency(match["sign"], amount)):
+    doubtful = re.fullmatch("[A-Z]+", sign := match["sign"]) and sign not in _WELL_KNOWN
+    if doubtful and not (re.search(r",|\d\d\.\d\d$", amount) or follows(match, _PAID)):
+        return None
+    if not (name := _currency(sign)):
         return None
     whole, _, decimals = amount.partition(".")
     adjective = not per and describes_a_noun(match, _OWNERS)
@@ -83,12 +89,16 @@ def _money(match: re.Match[str]) -> str | None:
 
 
 def _pair(match: re.Match[str]) -> str | None:
-    names = [_currency(code, "") for code in match.groups()]
+    names = [_currency(code) for code in match.groups()]
     return " ".join(name.one for name in names if name) if all(names) else None
 
 
 RULES: list[tuple[str, Rewrite]] = [
     (rf"({SIGN})\(({NUMBER})\)", r"minus \1\2"),
+    (
+        r"(?<![\w.])(\d\d?)c\b",
+        lambda m: f"{m[1]} cents" if concerns(m, rf"{_PAYING}|fell|rose|share|dividend") else None,
+    ),
     # In "$5 to 10 million" the sign belongs at the end.
     (rf"({SIGN})({NUMBER}) +to +({NUMBER})(?![\d%])", r"\2 to \1\3"),
     (rf"({SIGN})({NUMBER}) +to +(?=\1(?:{NUMBER}) ?(?:[mb]illion|bn|[kKMB])\b)", r"\2 to "),

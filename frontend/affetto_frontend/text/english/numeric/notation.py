@@ -105,7 +105,7 @@ RULES: list[tuple[str, Rewrite]] = [
     ),
     (r"(?<![\w.])\.(\d{3})/\.(\d{3})/\.(\d{3})\b", lambda m: ", ".join(map(paired, m.groups()))),
     (
-        r"(?:(?<=\b[A-Z]\.)|(?<=Supplement )|(?<=\bSo\. ))([23])d\b",
+        r"(?:(?<=\b[A-Z]\.)|(?<=Supplement )|(?<=Restatement \()|(?<=\bSo\. ))([23])d\b",
         lambda match: f" {ordinal(match[1])}",
     ),
     (r"(?<=\d) ?[\u2605\u2b50]", lambda match: " star" if starts_noun(match) else " stars"),

@@ -89,4 +89,6 @@ def fraction(whole: str | None, top: str, bottom: str) -> str:
 
 
 def plural(words: str) -> str:
+    if words.endswith("x"):
+        return words + "es"
     return words[:-1] + "ies" if words.endswith("y") else words + "s"

@@ -96,6 +96,7 @@ def _numeral(match: re.Match[str]) -> str | None:
 RULES: list[tuple[str, Rewrite]] = [
     (r"\bWW ?(II?|[12])\b", lambda match: f"World War {'one' if match[1] in 'I1' else 'two'}"),
     (r"\b([IVX]{1,5})[-\u2013]([IVX]{2,5}|V)\b", _range),
+    (r"(?<=[IVX]{2})\.(?=[A-Z]\b)", " "),
     (r"(?<![\w&.-])[IVXLCDM]{1,9}(?![\w&]|-\w|\.[A-Z])", _numeral),
     (
         r"(?<![\w'-])(?:ii|iii|iv|vii|viii|ix|xi[iv]+|xv|xvi+|xix|(?<=\()(?:i|v|vi)(?=\)))"

@@ -90,9 +90,19 @@ def _slash(match: re.Match[str]) -> str | None:
         )
     ):
         return f"{lead}{quantity(top)} out of {quantity(bottom)}"
-    if proper:
+    if proper and (over == 1 or under in _USUAL_DENOMINATORS or counted):
         return lead + fraction(None, top, bottom)
-    return f"{lead}{quantity(top)} over {quantity(bottom)}"
+    if "." not in top and follows(match, _DATED) and (day := dates.date(under, top, None, True)):
+        return lead + day
+    pressure = 70 <= over <= 260 and 30 <= under < min(over, 150)
+    joint = (
+        "out of"
+        if proper and under < 20
+        else "over"
+        if pressure or mentions(match, "equals")
+        else "slash"
+    )
+    return f"{lead}{quantity(top)} {joint} {quantity(bottom)}"
 
 
 def _score(match: re.Match[str]) -> str | None:
@@ -154,7 +164,7 @@ def _is_range(match: re.Match[str]) -> bool:
         return not re.fullmatch(r"\d+(?![ghkmsxKLMVW])[A-Za-z]", first)
     if (first[0] == "0" and len(first) > 1) or second[0] == "0":
         return "\u2013" in dash
-    if codes.is_identified(match) or (len(first), len(second)) == (5, 4):
+    if (codes.is_identified(match) and "-" in dash) or (len(first), len(second)) == (5, 4):
         return False
     if "\u2013" in dash or codes.counts(match) or precedes(match, r" ?(?i:[ap]\.?m|BCE?)\b"):
         return True

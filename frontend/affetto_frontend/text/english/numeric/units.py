@@ -49,7 +49,7 @@ _OTHERS = table("""
     mya=million years ago/million years ago, pcs=piece, k\u03a9=kilohm, M\u03a9=megohm, Cal=calorie
     cc=C-C/C-C, psi=P-S-I/P-S-I, rpm=R-P-M/R-P-M, dpi=D-P-I/D-P-I, Btu|BTU=B-T-U/B-T-U
     MMBtu=million B-T-U/million B-T-U, dBm=D-B-M/D-B-M, dBA=D-B-A/D-B-A, IU=international unit
-    mIU=milli international unit, sh=share, ea=item
+    mIU=milli international unit, sh=share, nt=night, ea=item
 """)
 _SYMBOLS = {
     prefix + symbol: "/".join(_PREFIXES.get(prefix, "") + form for form in name.split("/"))

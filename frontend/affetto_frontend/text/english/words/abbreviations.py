@@ -44,10 +44,13 @@ ANYWHERE = table("""
     bdrm=bedroom, wt=weight, ht=height, pts=points, yds=yards, lbs=pounds, mfr=manufacturer
     ibid=ibid, hwy=highway, rte=route, sched=schedule, subj=subject, std=standard, lvl=level
     asap=A-S-A-P, fyi=F-Y-I, tl;dr=T-L-D-R, rsvp=R-S-V-P, eta=E-T-A, tba=T-B-A, diy=D-I-Y
+    stn=station, dbl=double, sgl=single, chg=change, shs=shares, cmt=comment, w.e.f=with effect from
+    w/v=weight per volume, v/v=volume per volume, w/w=weight per weight, w.r.t|wrt=with respect to
     spp=species, eqn=equation, soln=solution, aq=aqueous, ppt=precipitate
 """)
 WITH_A_STOP = table("""
-    bal=balance, est=estimated, min=minimum, max=maximum, dep=departs, arr=arrives, exp=expires
+    vit=vitamin, bal=balance, est=estimated, min=minimum, max=maximum, dep=departs, arr=arrives
+    exp=expires
     temp=temperature, prev=previous, orig=original, ref=reference, esp=especially, avail=available
     int=interest, inv=invoice, cust=customer, acc=account, adj=adjusted, ann=annual, pd=paid
     ea=each, mo=month, mos=months, doz=dozen, ins=insurance, div=dividend, rev=revenue, mkt=market
@@ -72,7 +75,8 @@ NUMBERED = table("""
     cls=clauses, sch=schedule, reg=regulation, ex|exh=exhibit, pt=part, tit=title, r=rule
     fl|flr=floor, rt=route, rd=round, wk=week, tbl|tab=table, fn=footnote, ll=lines, dkt=docket
     doc=document, plat=platform, term=terminal, ph=phone, inv=invoice, b=born, d=died, blk=block
-    sc=scene, mk=mark, gr=grade, div=division, jct=junction, iss=issue, rev=revision, app=appendix
+    sc=scene, n=note, mk=mark, gr=grade, div=division, jct=junction, iss=issue, rev=revision
+    app=appendix
 """)
 _NUMBERED_WITHOUT_A_STOP = "Apt|Ste|Fig|Vol|[Ee]xt|Rm|Flr?|Ch|[Pp]ara|[Pp]g|Ep|Eq|Mk|Jct|Blk|Tel|pp"
 CITATIONS = table("""
@@ -84,6 +88,29 @@ CITATIONS = table("""
     N.D.=Northern District of, S.D.=Southern District of, E.D.=Eastern District of
     W.D.=Western District of, C.D.=Central District of, M.D.=Middle District of
 """)
+_SUM = r"[$£€][\d,.]+k? "
+_LOAN = r" (?:pa?y?ment|pmt|rate|bal|loan|interest|lender|escrow|insurance|of [$£€])"
+_SENSES = {
+    "est": [("established", "", r" (?:in )?[12]\d{3}\b")],
+    "def": [("definitely", r"\b(?:i|is|its|will|we) ", ""), ("defendant", r"^|\b[a-z]+ |, ", "")],
+    "mtg": [("mortgage", r"(?:fixed|year|yr|home|%) ", _LOAN)],
+    "dep": [
+        ("deposit", rf"{_SUM}|(?:direct|security|min\.?|minimum|mobile|cash) ", r" (?:of )?[$£€]"),
+        ("departure", "", r" (?:time|gate|date|lounge|tax)"),
+    ],
+    "arr": [("arrival", "", r" (?:time|gate|date|hall)")],
+    "chg": [("charge", rf"{_SUM}|(?:svc|service|finance|late)\.? ", r" (?:of )?[$£€]")],
+    "exp": [
+        ("experience", r"(?:years|yrs)\.?(?: of)? ", ""),
+        ("expiry", "", " date"),
+        ("expenses", r"(?:operating|travel) ", ""),
+    ],
+    "int": [("international", "", r" (?:flights?|calls?|terminal|transfers?|wire)")],
+    "min": [("minutes", r"(?:few|several|ten|five) ", "")],
+    "rev": [("revised", "", r" (?:ed|version|estimate|[A-Z])")],
+    "pl": [("please", "^", " [a-z]")],
+}
+"""An abbreviation has another sense after the first of these patterns, or before the second."""
 _WORDS_TOO = "eta", "ppt", "aq", "pax", "ie", "conf", "std", "pcm"
 """With a capital, each of these is a name or an initialism."""
 _PLAINLY_SHORT = "mkt", "bal", "cust", "orig", "prev", "encl", "conc", "freq"
@@ -114,14 +141,17 @@ def _word(match: re.Match[str]) -> str | None:
     if (key in _WORDS_TOO and word != key) or _is_a_unit(match, key):
         return None
     if key in ANYWHERE:
-        return _cased_as(word, ANYWHERE[key])
+        return _cased_as(word, _other_sense(match, key) or ANYWHERE[key])
     if not precedes(match, r"[,;:)]| ?[\w$£€#(\u00a7]") and dictionary.has(key):
         return None
-    if key == "est" and precedes(match, r" (?:in )?[12]\d{3}\b"):
-        return "established"
-    if key == "def" and not follows(match, r"[A-Z]\w+ "):
-        return "defendant"
-    return _cased_as(word, WITH_A_STOP[key])
+    return _cased_as(word, _other_sense(match, key) or WITH_A_STOP[key])
+
+
+def _other_sense(match: re.Match[str], key: str) -> str | None:
+    for sense, earlier, later in _SENSES.get(key, ()):
+        if (earlier and follows(match, earlier)) or (later and precedes(match, later)):
+            return sense
+    return None
 
 
 def _is_a_unit(match: re.Match[str], key: str) -> bool:
@@ -160,7 +190,7 @@ DOTTED_RULES: list[tuple[str, Rewrite]] = [
     (rf"\b(?:{either(CITATIONS)})", _citation),
     (
         rf"(?i)(?<![\w.'/])({either(NUMBERED)})\."
-        rf"(?: ?(?=[#(]?\d)| (?=(?-i:[A-Z]{{1,3}}-?\d|[IVX]{{2,5}}\b|[A-Z]\b(?!'))(?<!no\. )))",
+        rf"(?: ?(?=[#(+]?\d)| (?=(?-i:[A-Z]{{1,3}}-?\d|[IVX]{{2,5}}\b|[A-Z]\b(?!'))(?<!no\. )))",
         _numbered,
     ),
     (r"\b([Nn]os?)\. (?=[A-Z]{1,4}-?\d)", _numbered),

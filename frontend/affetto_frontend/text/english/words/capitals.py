@@ -59,6 +59,7 @@ def _is_word(word: str) -> bool:
     sayable = _SAYABLE.fullmatch(word.lower()) or (
         len(word) > 5 and re.search("[AEIOU].*[AEIOU]", word)
     )
+    sayable = sayable and re.search("[AEIOU]", word[:-1])
     return bool(sayable) or (dictionary.has(word) and not re.match("[^AEIOUY]{3}", word))
 
 

@@ -26,7 +26,9 @@ CHAT = table("""
     gn=good night, wfh=working from home, ooo=out of office, eod=end of day, atm=at the moment
     tgif=T-G-I-F, wtf=W-T-F, wth=what the hell, lmao=L-M-A-O, rofl=R-O-F-L, afk=A-F-K, bff=B-F-F
     dm=D-M, dms=D-M's, gg=G-G, tmi=T-M-I, ama=A-M-A, iykyk=if you know you know, xoxo=X O X O
-    hbd=happy birthday, yday=yesterday, cud=could, shud=should, wud=would, luv=love, wat|wut=what
+    srs=serious, gud=good, kno=know, omfg=O-M-F-G, nite=night, hbd=happy birthday, yday=yesterday
+    cud=could
+    shud=should, wud=would, luv=love, wat|wut=what
     hav=have, nxt=next
 """)
 _NAMES_TOO = {"ty", "fr", "rn", "np", "bc", "ic", "gl", "gn", "dw", "bf", "gf", "tho", "ama", "b4"}
@@ -106,7 +108,8 @@ def _clinical(match: re.Match[str], key: str) -> str | None:
         return None
     sure = key in _ONLY_CLINICAL or (key[1] == "." and key != "p.o")
     person = key == "pt" and follows(match, r"^|\b[Tt]he ") and precedes(match, r"\.? [a-z]")
-    return CLINICAL[key] if sure or person or concerns(match, _MEDICINE) else None
+    said = CLINICAL[key].removeprefix("at " if follows(match, r"\bat ") else "")
+    return said if sure or person or concerns(match, _MEDICINE) else None
 
 
 def _market(match: re.Match[str], key: str) -> str | None:
@@ -142,7 +145,9 @@ def _letter(match: re.Match[str], key: str) -> str | None:
         return None
     if key == "k" and not follows(match, "^"):
         return None
-    pronoun = precedes(match, r" (?:u|ur|ya|you|we|they)\b") or follows(match, r"\b(?:u|we|they) ")
+    pronoun = precedes(match, r" (?:u|ur|ya|you|we|they)\b") or follows(
+        match, r"\b(?:u|we|they|gonna|wanna) "
+    )
     return _LETTERS[key] if pronoun or precedes(match, _LETTER_BEFORE.get(key, "(?!)")) else None
 
 

@@ -13,7 +13,7 @@ NOISES = {
     "h+m+": "hmm",
     "m{3,}": "mmm",
     "s+h{2,}": "shh",
-    "p+s{2,}t+": "psst",
+    "p+s{2,}[th]+": "psst",
     "p+f+t+": "pfft",
     "br{2,}": "brr",
     "gr{2,}": "grr",
@@ -21,6 +21,7 @@ NOISES = {
     "u+g+h+": "ugh",
     "a{2,}h*|ah{2,}": "ah",
     "a+w{2,}": "aw",
+    "o+w{2,}": "ow",
     "e+w{2,}": "ew",
     "o{2,}h+": "ooh",
     "oh{2,}": "oh",
@@ -59,7 +60,9 @@ def _stammer(match: re.Match[str]) -> str | None:
         return None
     if starts[0] == "I":
         return ", ".join([*starts, word])
-    sounds = all(re.fullmatch(r"(?i)[^aeiou]{1,3}|[aeiou]", start) for start in starts)
+    sounds = all(
+        re.fullmatch(r"(?i)[^aeiou]{1,3}|[cstw]h[aeiou]|[aeiou]", start) for start in starts
+    )
     return (
         " ".join([*(f"{s.lower()}-" for s in starts), word])
         if sounds and len(word) > len(starts[0]) and not word.isupper()
