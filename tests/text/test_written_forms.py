@@ -117,6 +117,13 @@ FORMS = {
     "1 tab PO q6h prn": "one tablet by mouth every six hours as needed.",
     "Bid on the open tab.": "Bid on the open tab.",
     "HbA1c and NaCl on eBay": "H-B-A one C and N-A-C-L on eBay.",
+    "Your routing no. is 1234, opt. 2.": "Your routing number is one two three four, option two.",
+    "Co. Rd. 18, 3 mi. S of Lima, OH": "County Road eighteen, three miles South of Lima, Ohio.",
+    "between 28/11 and 02/12": "between the twenty eighth of November and the second of December.",
+    "18 units/kg/hr": "eighteen units per kilogram per hour.",
+    "230V/50Hz": "two hundred and thirty volts, fifty hertz.",
+    "leads V2\u2013V4, stage IIB": "leads V two to V four, stage two B.",
+    "two (2) years at INR 2.5": "two years at I-N-R two point five.",
     # How it was said.
     "im late, pls txt me b4 u go": "I'm late, please text me before you go.",
     "Sooo goood, brrrr": "So good, brr.",

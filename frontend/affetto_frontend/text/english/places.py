@@ -162,6 +162,8 @@ RULES: list[tuple[str, Rewrite]] = [
         rf"(?<=[a-z], )(?:{either(COUNTIES)})\b\.?(?! [a-z]+ed\b)",
         lambda m: COUNTIES[m[0].rstrip(".")],
     ),
+    (r"\bCo\. (?:Rd|Road|Hwy)\b\.?", "County Road"),
+    (r"(?<=\bthe )[NS][EW](?= (?:corner|side|entrance|coast|wing))", lambda m: COMPASS[m[0]]),
     (r"\bCo\.(?= [A-Z][a-z])(?:(?<=, Co\.)|(?<=in Co\.))", "County"),
 ]
 DIGIT_RULES: list[tuple[str, Rewrite]] = [
@@ -186,7 +188,10 @@ DIGIT_RULES: list[tuple[str, Rewrite]] = [
         r"\b((?:I|US|SR|Route|Highway|Interstate)[- ]\d{1,3}|[AM]\d{1,3}) ([NSEW]B?)\b(?!-)",
         lambda match: f"{match[1]} {COMPASS[match[2]]}",
     ),
-    (r"(?:(?<=\d km )|(?<=\d mi )|(?<= miles ))([NS][EW]|[NSEW])\b", lambda m: COMPASS[m[1]]),
+    (
+        r"(?:(?<=\d km )|(?<=\d mi )|(?<=\d mi\. )|(?<= miles ))([NS][EW]|[NSEW])\b",
+        lambda m: COMPASS[m[1]],
+    ),
     (r"(?<=\d[a-z]{2} )[Ff]lr?\b\.?", "floor"),
     (
         r"(?:(?<=\u00b0)|(?<=\d['\u2032\"\u2033])) ?([NSEW])\b",

@@ -13,6 +13,7 @@ from affetto_frontend.text.english.numeric import (
     notation,
     numerals,
     pairs,
+    slashes,
 )
 from affetto_frontend.text.english.numeric.numbers import (
     NUMBER,
@@ -63,7 +64,7 @@ _NUMBERS: Rules = [
     *notation.BASE_RULES,
     *measures.RULES,
     *notation.POWER_RULES,
-    *pairs.SLASH_RULES,
+    *slashes.RULES,
     (r"\b1(00|,?000)s\b", lambda match: "hundreds" if match[1] == "00" else "thousands"),
     (r"'?\b([12]\d\d0|[1-9]0)'?s\b", lambda match: plural(year(match[1]))),
     (r"(?<![A-Za-z\d.])(\d{1,3})s\b", lambda match: plural(paired(match[1]))),
@@ -74,6 +75,13 @@ _NUMBERS: Rules = [
     *codes.MIXED_RULES,
     (NUMBER, _number),
     (r"(?<=number )#", ""),
+]
+_REPEATED: Rules = [
+    # A contract says a number twice, as in "two (2) years".
+    (
+        r" \((\d{1,3})\)",
+        lambda m: "" if follows(m, rf"(?i:\b{quantity(m[1]).replace(' ', '.')})") else None,
+    ),
 ]
 _STEPS: list[tuple[str, Rules]] = [
     (r"[A-Za-z]-[A-Za-z]", voiced.HYPHEN_RULES),
@@ -90,7 +98,8 @@ _STEPS: list[tuple[str, Rules]] = [
         voiced.RULES,
     ),
     ("", [*shorthand.RULES, *abbreviations.RULES]),
-    (r"[A-Z]", dates.NAME_RULES),
+    (r"[A-Z]| (?:mon|tue|wed|thu|fri|sat)", dates.NAME_RULES),
+    (r"[a-z] \(\d", _REPEATED),
     (r"\$\D|[A-Z]/[A-Z]", money.SIGN_RULES),
     (r"\d", _NUMBERS),
     (r"\^", notation.POWER_RULES),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from affetto_client.text.sentences import (
     CLOSERS,
@@ -11,90 +12,107 @@ from affetto_client.text.sentences import (
     is_never_last,
     word_before,
 )
-from affetto_frontend.text.english import places, sounds
+from affetto_frontend.text.english import places
 from affetto_frontend.text.english.numeric import dates, units
-from affetto_frontend.text.english.words import abbreviations, dictionary
+from affetto_frontend.text.english.words import abbreviations, dictionary, terms
 
 _CANDIDATE = re.compile(f"(?<![.!?])([.!?]{{1,20}})[{CLOSERS}]{{0,6}}(?=\\s)")
 _WORD_AFTER = re.compile(r"[\s\"'(\[$£€#\u00a7&]{1,12}(\w{0,12})(\.?)")
 
 MAX_SHORTENED_LETTERS = 6
+MAX_WORDLIKE_LETTERS = 4
+"""An abbreviation this short may be in the dictionary, as "opt" and "no" are."""
+_INITIAL = re.compile(r"(?:^|[A-Z][a-z']*\.? |\b(?:by|of|to|and|with) |[\d,:] |\()[A-Z]$")
+"""An initial starts a name or follows one, which "plan B" does not."""
 _BEFORE_NAMES = "dep", "arr", "def", "opp", "nr", "ref", "vit"
 _IN_AN_ADDRESS = "Apt", "Suite", "Ste", "Unit", "Floor", "Code", "Court", "Reserve"
 _AFTER_A_TIME = re.compile(r"[A-Z]{2,4}$|(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Pacific")
 _SAYING_NO = re.compile(r"(?i)\b(said|says?|is|was|answer(ed)?|voted?|or|yes|oh) no$")
 
 
+class _Stop(NamedTuple):
+    before: str
+    """The end of the sentence so far."""
+    word: str
+    after: str
+    """The next word."""
+    dotted: bool
+    """The next word has a stop too."""
+    cased: bool
+    """The sentence began with a capital, so the next one would."""
+
+    @property
+    def ends_measure(self) -> bool:
+        unit = self.word == "in" or units.simple(self.word.lower())
+        return bool(unit and re.search(r"\d(?:[a-z]{2})? ?(?:linear )?[\w/]+$", self.before))
+
+
 def sentence_ends(text: str) -> Iterator[int]:
     """Yield the offset after each sentence of a line that more text follows."""
     certain, start = set(certain_ends(text)), 0
     for match in _CANDIDATE.finditer(text):
-        following = _WORD_AFTER.match(text, match.end())
-        before = text[max(match.start() - 24, start) : match.start()].lstrip()
-        if match.end() in certain or (
-            following
-            and not (match[0] == "." and re.fullmatch(r"\d{1,3}", before))
-            and _ends(before, match[0], following[1], bool(following[2]))
-        ):
+        if match.end() in certain or _ends(match, start):
             yield (start := match.end())
 
 
-def _ends(before: str, mark: str, after: str, dotted: bool) -> bool:
-    quoted = mark[-1] not in ".!?"
-    if mark.startswith(".."):
+def _ends(mark: re.Match[str], start: int) -> bool:
+    if not (following := _WORD_AFTER.match(text := mark.string, mark.end())):
+        return False
+    after, quoted = following[1], mark[0][-1] not in ".!?"
+    if mark[0].startswith(".."):
         return after[:1].isupper() and after != "I"
-    if not mark.startswith(".") or quoted:
+    if mark[0] != ".":
         return not (quoted and after[:1].islower())  # It goes on in `"Stop!" he said`.
-    return _stop_ends(before, after, dotted)
+    before = text[max(mark.start() - 24, start) : mark.start()].lstrip()
+    word = word_before(before, len(before)).rpartition("/")[2]
+    if not word or word[-1].isdecimal():
+        return not re.fullmatch(r"\d{1,3}", before)  # That would be an item's number.
+    if is_never_last(word):
+        return False
+    if word.lower() in abbreviations.NUMBERED and re.match(r"[A-Z]{0,4}\d|[IVX]{2,5}$", after):
+        return word == "no" and bool(_SAYING_NO.search(before))
+    cased = text[start : start + 4].lstrip(" \"'(")[:1].isupper()
+    stop = _Stop(before, word, after, bool(following[2]), cased)
+    return _ends_before_a_capital(stop) if after[:1].isupper() else _ends_before_others(stop)
 
 
 def _is_shortened(word: str) -> bool:
     named = word in places.STREETS or word in places.COUNTIES or f"{word}." in places.STATES
     dated = word in dates.SHORT_DAYS or (word in dates.SHORT_MONTHS and word != "May")
-    return named or dated or is_abbreviation(word) or abbreviations.is_known(word)
+    known = named or dated or is_abbreviation(word) or abbreviations.is_known(word)
+    return known and word.lower() not in terms.NOISES
 
 
-def _stop_ends(before: str, after: str, dotted: bool) -> bool:
-    """With `dotted`, the word after the stop has a stop too."""
-    key = (word := word_before(before, len(before)).rpartition("/")[2]).lower()
-    if not word or word[-1].isdecimal():
-        return True
-    measure = bool(re.search(r"\d ?(?:linear )?[\w/]+$", before)) and (
-        key == "in" or bool(units.simple(key))
-    )
-    shortened = _is_shortened(word) and key not in sounds.KNOWN
-    if is_never_last(word):
+def _ends_before_others(stop: _Stop) -> bool:
+    """A stop before a small letter or a digit ends a sentence only after a whole word."""
+    before, word, after, dotted, cased = stop
+    if _is_shortened(word) or (stop.ends_measure and after[:1].isalpha()):
         return False
-    if key in abbreviations.NUMBERED and re.match(r"[A-Z]{0,4}\d|[IVX]{2,5}$", after):
-        return word == "no" and bool(_SAYING_NO.search(before))
-    if not after[:1].isupper():
-        # A stop before a small letter or a digit ends a sentence only after a whole word.
-        unknown = len(word) <= MAX_SHORTENED_LETTERS and not dictionary.phones(key)
-        short_name = word.istitle() and len(word) < 5 and after.islower() and " " in before
-        return not (shortened or (measure and after[:1].isalpha()) or unknown or short_name)
-    if after.lower() in OPENERS and not (dotted and len(after) == 1):
+    if len(word) <= MAX_SHORTENED_LETTERS and not dictionary.phones(word.lower()):
+        return False
+    could_start = not (after.islower() and cased) and not (after.isdecimal() and dotted)
+    return could_start or len(word) > MAX_WORDLIKE_LETTERS or " " not in before
+
+
+def _ends_before_a_capital(stop: _Stop) -> bool:
+    before, word, after, dotted, _ = stop
+    key, initial_follows = word.lower(), len(after) == 1
+    if after.lower() in OPENERS and not (dotted and initial_follows):
         return True
-    if dotted and word[0].isupper() and len(word) < 6 and (len(after) == 1 or _is_shortened(after)):
+    if dotted and word.istitle() and len(word) < 6 and (initial_follows or _is_shortened(after)):
         return False  # As in "Fed. R. Civ. P."
     if key in ("a.m", "p.m"):
         return not _AFTER_A_TIME.match(after)
-    if len(word) == 1:  # An initial starts a name or follows one, which "plan B" does not.
-        initial = re.search(
-            r"(?:^|[A-Z][a-z]*\.? |\b(?:by|of|to|and|with) |[\d,:] |\()[A-Z]$", before
-        )
-        return len(after) > 1 and (measure or not initial) and not re.search(r"\d [NSEW]$", before)
-    if key in _BEFORE_NAMES or (
-        after.isupper()
-        and key in abbreviations.WITH_A_STOP
-        and not measure
-        and key not in ("min", "max")
-        and not dictionary.has(key)
-    ):
+    if len(word) == 1:
+        return not initial_follows and (stop.ends_measure or not _INITIAL.search(before))
+    if stop.ends_measure:
+        return not re.fullmatch("[NS][EW]|[NSEW]", after)
+    if key in _BEFORE_NAMES or re.search(r"(?:,|\bin) Co$", before):
         return False
-    if measure or not shortened or (word.islower() and "." not in word and len(after) > 1):
-        return not (key in abbreviations.NUMBERED and len(after) == 1)
-    closes_a_name = (
-        word in abbreviations.AFTER_NAMES or word in places.STREETS or dictionary.has(word)
-    )
+    if not _is_shortened(word):
+        return not (key in abbreviations.NUMBERED and initial_follows)
+    if word.islower() and "." not in word:
+        return not (initial_follows or (after.isupper() and not dictionary.has(key)))
+    last = word in abbreviations.AFTER_NAMES or word in places.STREETS or dictionary.has(word)
     goes_on = word in abbreviations.TITLES or after.isupper() or after in _IN_AN_ADDRESS
-    return closes_a_name and "." not in word and not goes_on
+    return last and "." not in word and not goes_on

@@ -26,6 +26,7 @@ WORDS = {
 }
 # fmt: on
 _AMOUNT = r" ?[-$£€]?\.?\d"
+_COMPARED = r"(?:\b(?:is|are|was|be|of|if|for|aged?|\d+|[a-z])|s) "
 _KEYED = r"(?i:press|dial|enter|hit|by|with|then|or|and|the) "
 _PEOPLE = (
     r"(?i:child|children|baby|babies|infants?|kids|adults|patients|those|aged?s?|anyone|people"
@@ -59,6 +60,7 @@ def _heart(match: re.Match[str]) -> str | None:
         match,
         r"(?:^|[.!?,] ?|\b(?:you|u|ya|it|this|thanks|much|too|bye|night|all|guys|soon|best|lol) )",
     )
+    closes = closes or (match.string[0].islower() and not follows(match, _COMPARED))
     return "" if closes and precedes(match, r"[.!?]*$| [A-Z]") else None
 
 

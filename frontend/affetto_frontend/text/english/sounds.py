@@ -7,18 +7,9 @@ from dataclasses import replace
 from affetto_frontend.text import espeak
 from affetto_frontend.text.document import Spoken
 from affetto_frontend.text.english import homographs
+from affetto_frontend.text.english.words import terms
 from affetto_frontend.text.symbols import PRIMARY, SECONDARY, VOWELS
 
-# fmt: off
-KNOWN = {
-    "hmm": "hˈʌmm", "hm": "hˈʌm", "shh": "ʃʃʃ", "sh": "ʃʃ", "uh-huh": "ʌ hˈʌ", "ew": "ˈiːuː",
-    "mm": "ˈʌmm", "mmm": "ˈʌmm", "psst": "psst", "zzz": "zzz", "aw": "ˈɔː", "coli": "kˈoʊlaɪ",
-    "uh-oh": "ˈʌ ˈoʊ", "hmph": "hˈʌmf", "tsk-tsk": "tˈɪsk tˈɪsk", "tsk": "tˈɪsk", "brr": "bˈɜː",
-    "grr": "ɡˈɜː", "pfft": "pfˈʌt",
-    "xi": "ʃˈiː", "wi-fi": "wˈaɪfaɪ", "wifi": "wˈaɪfaɪ", "lol": "ˌɛlˌoʊˈɛl",
-    "pcie": "pˌiːsˌiːˌaɪˈiː",
-}
-# fmt: on
 _PARTS = re.compile(r"(\W*)(.*?)([^\w-]*)")
 _SPELLED = re.compile(r"[A-Z](?:(?:-[A-Z])+|-)(?:'s)?")
 _LABELS = re.compile(
@@ -45,7 +36,7 @@ def assign(words: Sequence[Spoken]) -> list[Spoken]:
             assigned[index] = replace(word, text=text, sounds=core)
         elif (
             core.endswith("-") and (ipa := _false_start(core[:-1], parts[index + 1 : index + 7]))
-        ) or (ipa := chosen.get(index) or KNOWN.get(core.lower())):
+        ) or (ipa := chosen.get(index) or terms.SOUNDS.get(core.lower())):
             assigned[index] = replace(word, sounds=f"/{ipa}/")
     return assigned
 

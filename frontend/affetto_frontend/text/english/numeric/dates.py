@@ -3,7 +3,7 @@
 import re
 
 from affetto_client.text.tracked import Rewrite
-from affetto_frontend.text.english.context import either, follows, precedes
+from affetto_frontend.text.english.context import REACH, either, follows, precedes
 from affetto_frontend.text.english.numeric.numbers import ordinal, quantity, spelled, year
 
 MONTHS = (
@@ -37,10 +37,20 @@ def _month(match: re.Match[str]) -> int:
     return MONTHS.index(SHORT_MONTHS[match["month"][:3].title()]) + 1
 
 
+def either_way(match: re.Match[str], first: str, second: str, in_year: str | None) -> str | None:
+    """The month comes first, as in the United States, unless it cannot in some date nearby."""
+    month_first, day_first = (
+        date(int(first), second, in_year),
+        date(int(second), first, in_year, True),
+    )
+    nearby = match.string[max(match.start() - REACH, 0) : match.end() + REACH]
+    if re.search(r"(?<![\d/.])(?:1[3-9]|2\d|3[01])/(?:0?\d|1[0-2])\b", nearby):
+        return day_first or month_first
+    return month_first or day_first
+
+
 def _numeric_date(match: re.Match[str]) -> str | None:
-    """The month comes first, as in the United States, unless it cannot."""
-    first, _, second, in_year = match.groups()
-    return date(int(first), second, in_year) or date(int(second), first, in_year, True)
+    return either_way(match, match[1], match[3], match[4])
 
 
 def _named_date(match: re.Match[str]) -> str | None:
@@ -171,6 +181,14 @@ NAME_RULES: list[tuple[str, Rewrite]] = [
     (rf"\b({WEEKDAY})\.? ?[-\u2013] ?({WEEKDAY})\b\.?", _span),
     (rf"\b({_MONTH_NAME})\.? ?[-\u2013] ?({_MONTH_NAME})\b", _span),
     (rf"\b({either(SHORT_DAYS)})\b\.?", _weekday),
+    (
+        r"(?<=[a-z] )(?:mon|tues?|wed|thurs?|fri|sat)\b",
+        lambda m: (
+            SHORT_DAYS[m[0].title()]
+            if follows(m, r"\b(?:on|due|next|this|by|til|till|until) ")
+            else None
+        ),
+    ),
     (r"\bM/?W/?F\b", "Monday, Wednesday and Friday"),
     (r"\bM[-\u2013]F\b", "Monday to Friday"),
     (

@@ -38,6 +38,7 @@ _COUNTED = (
 _TIMED = (
     r"\b(?:in|for|after|every|by|of|within|took|takes|than|waits?|lasts?|to|is|was|minutes?|\d+m) "
 )
+_SAID_NUMBER = r"(?:ty|teen|one|two|three|four|five|six|seven|eight|nine|ten|seconds) ?"
 _TOPICS = {
     "A": r"\d ?[Vv]|volts?|adapter|charger|fuse|breaker|circuit|supply|current|draws?|output",
     "K": r"temperature|cool\w*|heat\w*|boil\w*|melt\w*|freez\w*|superconduct\w*|atm|kelvin|zero|at",
@@ -144,7 +145,12 @@ def _measure(match: re.Match[str]) -> str | None:
     ):
         return None
     one = symbol == "Y" or amount == "1" or match["gap"] == "-" or precedes(match, _MEASURED)
-    one = one or ("/" not in symbol and money.describes_a_noun(match, r"an?|one|the|\d by"))
+    listed = follows(match, r"\b(?i:an?|the) [\w ]{1,24}, ") and starts_noun(match)
+    one = (
+        one
+        or (listed and symbol in ("lb", "oz", "ft"))
+        or ("/" not in symbol and money.describes_a_noun(match, r"an?|one|the|\d by"))
+    )
     return f"{quantity(amount)} {name[not one]}"
 
 
@@ -219,16 +225,19 @@ def _two_measures(match: re.Match[str]) -> str | None:
         "liter|fluid|gallon",
     )
     alike = any(re.search(kind, first.one) and re.search(kind, second.one) for kind in kinds)
-    return f"{match[1]}{', ' if first == second else ' or ' if alike else ' per '}"
+    divides = re.search(r"liter|meter|foot|mile|gram|second|minute|hour|day", second.one)
+    if first == second or not (alike or divides):
+        return f"{match[1]}, "
+    return f"{match[1]} {'or' if alike else 'per'} "
 
 
 def _per(match: re.Match[str]) -> str | None:
     """A slash after a count, as in "90 words/min" and "3 times/day"."""
     name = units.compound(match[1])
     named = re.fullmatch(
-        "second|minute|hour|day|night|week|month|year|person|game|share|dose", match[1]
+        "second|minute|hour|day|night|week|month|year|person|game|share|dose|mile|lap", match[1]
     )
-    counted = follows(match, r"\d\)?\+? ?(?:[A-Za-z]+ )?[A-Za-z]*")
+    counted = follows(match, r"\d\)?\+? ?(?:[A-Za-z]+ )?[A-Za-z/]*|" + _SAID_NUMBER)
     period = named or (follows(match, rf"\d {PLURAL}") and not match[1].endswith("s") and not name)
     if not (
         counted and (period or (name and (match[1] not in units.DOUBTFUL or match[1] in "sd")))
@@ -290,7 +299,7 @@ RULES: list[tuple[str, Rewrite]] = [
         r"\b(\d)(?: ?BR|bd)(?:/(\d(?:\.5)?) ?(?:BA|ba))?\b",
         lambda m: f"{m[1]} bedroom" + (f", {m[2]} bath" if m[2] else ""),
     ),
-    (r" ?/ ?([A-Za-z\u03bc]{1,6}[\u00b2\u00b3]?)(?![\w/])", _per),
+    (r" ?/ ?([A-Za-z\u03bc]{1,6}[\u00b2\u00b3]?)(?!\w)", _per),
     (
         r"\b(40[13]|457|501)\(?([kbc])\)?(?![a-z])",
         lambda match: f"{paired(match[1])} {match[2].upper()}",

@@ -99,6 +99,7 @@ RULES: list[tuple[str, Rewrite]] = [
         r"(?<![\w.])(\d\d?)c\b",
         lambda m: f"{m[1]} cents" if concerns(m, rf"{_PAYING}|fell|rose|share|dividend") else None,
     ),
+    (r"(?<=\d) ea\b", lambda match: " each" if follows(match, rf"{SIGN}[\d,.]+") else None),
     # In "$5 to 10 million" the sign belongs at the end.
     (rf"({SIGN})({NUMBER}) +to +({NUMBER})(?![\d%])", r"\2 to \1\3"),
     (rf"({SIGN})({NUMBER}) +to +(?=\1(?:{NUMBER}) ?(?:[mb]illion|bn|[kKMB])\b)", r"\2 to "),

@@ -40,7 +40,8 @@ def _range(match: re.Match[str]) -> str | None:
 
 def _numeral(match: re.Match[str]) -> str | None:
     numeral = match[0]
-    if not _VALID.fullmatch(numeral):
+    coded = len(numeral) == 1 and precedes(match, r" (?:one|two|three|four|five|six|eight)\b")
+    if coded or not _VALID.fullmatch(numeral):
         return None
     small = set(numeral) <= set("IVX")
     titled = follows(match, rf"\b(?:{_TITLES}) (?:[A-Z]\w+ ){{1,2}}")
@@ -96,6 +97,10 @@ def _numeral(match: re.Match[str]) -> str | None:
 RULES: list[tuple[str, Rewrite]] = [
     (r"\bWW ?(II?|[12])\b", lambda match: f"World War {'one' if match[1] in 'I1' else 'two'}"),
     (r"\b([IVX]{1,5})[-\u2013]([IVX]{2,5}|V)\b", _range),
+    (
+        r"(?<=[Ss]tage )(I{1,3}|IV)([A-Ca-c])\b",
+        lambda m: f"{quantity(value_of(m[1]))} {letters(m[2])}",
+    ),
     (r"(?<=[IVX]{2})\.(?=[A-Z]\b)", " "),
     (r"(?<![\w&.-])[IVXLCDM]{1,9}(?![\w&]|-\w|\.[A-Z])", _numeral),
     (

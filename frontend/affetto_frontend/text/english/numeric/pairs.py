@@ -1,160 +1,19 @@
-"""Two numbers with a sign between them may be a range, a score, a date, a fraction or a sum."""
+"""Two numbers with a sign between them may be a range, a sum, a size or a code."""
 
 import re
 
 from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.context import (
-    concerns,
     follows,
     follows_a_name,
-    mentions,
     precedes,
 )
-from affetto_frontend.text.english.numeric import codes, dates, measures, money
-from affetto_frontend.text.english.numeric.numbers import bare, fraction, paired, quantity, year
+from affetto_frontend.text.english.numeric import codes, money, scores
+from affetto_frontend.text.english.numeric.numbers import bare, paired, quantity, year
 
-_SCORES = (
-    r"won|wins?|winning|beat|beats|beating|lost|loses?|loss|defeat\w*|victory|leads?|led|leading"
-    r"|trail\w*|drew|draw|tied|final|score|sets?|finished|ended|edged|thrashed|half-?time|aggregate"
-    r"|up|down|ahead|behind|voted?|ruled|fell|routed|downed|topped|passed|failed|series|penalties"
-)
-_RATES = r"scor\w+|rat(?:ed|es?|ings?)|gave|give|giving|got|gets|grade|marks?|stars?|reviews?|solid"
-_DATED = (
-    r"\b(?i:on|due|by|until|till|since|before|after|through|starting|starts|dated|date|from|for"
-    rf"|ends|opens|closes|{dates.WEEKDAY}),?:? (?:is )?"
-)
-_USUAL_DENOMINATORS = {2, 3, 4, 5, 6, 8, 10, 16}
-_IDIOMS = {
-    "24/7": "twenty four seven",
-    "9/11": "nine eleven",
-    "50/50": "fifty fifty",
-    "20/20": "twenty twenty",
-}
-_CRICKET = (
-    r"stumps|innings|overs?|wickets?|declared|bowl\w+|batt\w+|chas\w+|Test|all out|posted"
-    r"|reached|were"
-)
 _SPANS = (
     r"from|between|about|around|roughly|range[sd]?|ranging|normal|aged?|every|within|approximately"
 )
-
-
-def _slash(match: re.Match[str]) -> str | None:
-    whole, top, bottom = match.groups()
-    lead = f"{whole} " if whole else ""  # A later rule reads it.
-    if idiom := _IDIOMS.get(f"{top}/{bottom}"):
-        return lead + idiom
-    over, under = float(top), int(bottom)
-    proper = "." not in top and 0 < over < under
-    counted = precedes(match, r" (?:of|the)\b")
-    if whole and proper and under in _USUAL_DENOMINATORS:
-        return fraction(whole, top, bottom)
-    if (
-        over <= 12
-        and len(bottom) in (2, 4)
-        and "." not in top
-        and (len(bottom) == 4 or mentions(match, r"exp\w*|valid"))
-    ):
-        return f"{lead}{year(top) if len(top) == 2 else quantity(top)}, {year(bottom)}"
-    if len(top) == 4 and "." not in top and over > 1800:
-        season = under in (int(over) + 1, (int(over) + 1) % 100)
-        return f"{lead}{year(top)} {f'to {year(bottom)}' if season else f'slash {paired(bottom)}'}"
-    if precedes(match, r" (?:odds|favou?rite|shot|outsider|chance)") or mentions(
-        match, r"odds|priced|bookmakers?"
-    ):
-        return f"{lead}{quantity(top)} to {quantity(bottom)}"
-    if precedes(match, r" (?:ARM|vision|split|mg)\b") or mentions(match, "vision|acuity|split"):
-        return f"{lead}{quantity(top)}, {quantity(bottom)}"
-    innings = under <= 10 < over and (over > 60 or concerns(match, _CRICKET))
-    if innings or (over <= 10 < under and concerns(match, "figures|wickets|overs|bowl\\w+")):
-        return f"{lead}{quantity(top)} for {quantity(bottom)}"
-    rated = mentions(match, _RATES) or precedes(match, " (?:stars|rating)")
-    day = dates.date(int(over), bottom, None) if "." not in top and not counted else None
-    if (
-        day
-        and not rated
-        and (
-            follows(match, _DATED)
-            or top.startswith("0")
-            or (under > 12 and under not in _USUAL_DENOMINATORS and not codes.counts(match))
-        )
-    ):
-        return lead + day
-    if follows(match, r"\b(?i:step|page|part|question|slide|episode) "):
-        return f"{lead}{quantity(top)} of {quantity(bottom)}"
-    if (
-        over <= under
-        and not counted
-        and (
-            rated or under in (10, 100) or "." in top or over == under or (under > 16 and over > 1)
-        )
-    ):
-        return f"{lead}{quantity(top)} out of {quantity(bottom)}"
-    if proper and (over == 1 or under in _USUAL_DENOMINATORS or counted):
-        return lead + fraction(None, top, bottom)
-    if "." not in top and follows(match, _DATED) and (day := dates.date(under, top, None, True)):
-        return lead + day
-    pressure = 70 <= over <= 260 and 30 <= under < min(over, 150)
-    joint = (
-        "out of"
-        if proper and under < 20
-        else "over"
-        if pressure or mentions(match, "equals")
-        else "slash"
-    )
-    return f"{lead}{quantity(top)} {joint} {quantity(bottom)}"
-
-
-def _score(match: re.Match[str]) -> str | None:
-    first, second, tiebreak = match.groups()
-    low, high = sorted((int(first), int(second)))
-    rising = int(first) < int(second)
-    if measures.has_unit(match) or (
-        rising and codes.counts(match) and not precedes(match, " (?:winners|losers)")
-    ):
-        return None
-    if low <= 10 and int(first) > 60 and concerns(match, "overs|wickets|innings|stumps|declared"):
-        return f"{quantity(first)} for {quantity(second)}"
-    in_a_set = high in (6, 7) and (
-        tiebreak
-        or precedes(match, r",? \d\d?[-\u2013]\d\d?\b")
-        or follows(match, r"\b\d\d?[-\u2013]\d\d?(?: ?\([\d-]+\))?,? ")
-    )
-    record = precedes(
-        match, r" (?:this season|record|start|on the (?:season|year|road)|overall|at home)"
-    ) or follows(match, r"\b(?:improv\w+|f[ae]ll|dropp?\w*|mov\w+) to |\brecord (?:of|is|to) ")
-    record = record or (
-        not rising
-        and follows(match, r"\b(?:are|is|went|now|finished) |[a-z]s \(")
-        and not mentions(match, "score|it|game|match")
-    )
-    record = record or follows(match, r"\b[Tt]he (?:[A-Z]\w+ )?[A-Z\d]\w+s \(")
-    if record and not in_a_set:
-        return f"{quantity(first)} and {quantity(second) if int(second) else 'oh'}"
-    if not rising and precedes(match, r" (?:from the|shooting|at the plate)"):
-        return None
-    named = precedes(
-        match, r" (?:win|victory|lead|loss|defeat|draw|tie|vote|decision|ruling|majority|winners)\b"
-    )
-    teams = follows(match, r"[A-Z][a-z]+ ") and precedes(match, r" [A-Z][a-z]")
-    if not (
-        in_a_set
-        or named
-        or teams
-        or (mentions(match, _SCORES) and not follows(match, rf"(?:{_SPANS}|by|to) "))
-    ):
-        return None
-    if high > 9 and low:
-        return f"{quantity(first)} to {quantity(second)}"
-    zero = "love" if in_a_set else "nil"
-    said = " ".join(zero if number == "0" else quantity(number) for number in (first, second))
-    return said + (
-        f", {tiebreak} in the tiebreak"
-        if tiebreak and "-" in tiebreak
-        else f", {tiebreak}"
-        if tiebreak
-        else ""
-    )
 
 
 def _is_range(match: re.Match[str]) -> bool:
@@ -235,11 +94,8 @@ RANGE_RULES: list[tuple[str, Rewrite]] = [
         ),
     ),
     (r"(?<![\w-])(1\d{3}|20\d\d)[-\u2013](\d\d)\b(?![-.]\d)", _years),
-    (
-        r"(?<![\w.:,$/-])(\d{1,3})[-\u2013](\d{1,3})(?: ?\((\d\d?(?:-\d\d?)?)\))?"
-        r"(?![\w%-]|[.,:/]\d)",
-        _score,
-    ),
+    *scores.RULES,
+    (r"\b([A-Z]{1,2})(\d\d?)\u2013(?=\1\d)", r"\1\2 to "),
     (
         rf"(?<![\w.:,/])(?<!\w-)(?P<sign>{money.SIGN})?"
         rf"(?P<first>{_BOUND}(?: ?(?i:[ap]\.?m\.?)|[A-Za-z%\u00b0\u03bc]{{1,4}}"
@@ -267,11 +123,4 @@ SIGN_RULES: list[tuple[str, Rewrite]] = [
     (r"(?<![\d.])(\d{1,2}) ?[x\u00d7] ?/ ?(day|d|week|wk|month|mo|year|yr)\b", _how_often),
     (r"(?<=\d)x(?= ?[-+=^\u00b2]| minus)|(?<=[-+=] \d)x\b", " X"),
     (r"(?<=\d)[x\u00d7](?!\w)", " times"),
-]
-SLASH_RULES: list[tuple[str, Rewrite]] = [
-    (r"\b24/7/365\b", "twenty four seven, three sixty five"),
-    (
-        r"(?<![\d./,])(?:(\d{1,4}) {1,2})?(\d{1,4}(?:\.\d\d?)?)/(\d{1,4})(?i:th)?\b(?![/.,]\d)",
-        _slash,
-    ),
 ]

@@ -75,13 +75,15 @@ NUMBERED = table("""
     cls=clauses, sch=schedule, reg=regulation, ex|exh=exhibit, pt=part, tit=title, r=rule
     fl|flr=floor, rt=route, rd=round, wk=week, tbl|tab=table, fn=footnote, ll=lines, dkt=docket
     doc=document, plat=platform, term=terminal, ph=phone, inv=invoice, b=born, d=died, blk=block
-    sc=scene, n=note, mk=mark, gr=grade, div=division, jct=junction, iss=issue, rev=revision
+    opt=option, sc=scene, n=note, mk=mark, gr=grade, div=division, jct=junction, iss=issue
+    rev=revision
     app=appendix
 """)
 _NUMBERED_WITHOUT_A_STOP = "Apt|Ste|Fig|Vol|[Ee]xt|Rm|Flr?|Ch|[Pp]ara|[Pp]g|Ep|Eq|Mk|Jct|Blk|Tel|pp"
 CITATIONS = table("""
     R. Civ. P.=Rule of Civil Procedure, R. Crim. P.=Rule of Criminal Procedure
-    R. App. P.=Rule of Appellate Procedure, R. Evid.=Rule of Evidence, Pub. L.=Public Law
+    R. App. P.=Rule of Appellate Procedure, R. Evid.=Rule of Evidence, Am. Compl.=Amended Complaint
+    Pub. L.=Public Law
     S. Ct.=Supreme Court, L. Rev.=Law Review, L. Ed.=Lawyers' Edition, F. Supp.=F Supplement
     Fed. Reg.=Federal Register, et seq.=et seek, et al.=et al, op. cit.=op sit
     cert. denied=cert denied
@@ -111,6 +113,10 @@ _SENSES = {
     "pl": [("please", "^", " [a-z]")],
 }
 """An abbreviation has another sense after the first of these patterns, or before the second."""
+_NUMBERED_THING = (
+    r"\b(?i:account|routing|card|policy|order|case|phone|serial|ref|tracking|flight|invoice"
+    r"|claim|your|the)\.? "
+)
 _WORDS_TOO = "eta", "ppt", "aq", "pax", "ie", "conf", "std", "pcm"
 """With a capital, each of these is a name or an initialism."""
 _PLAINLY_SHORT = "mkt", "bal", "cust", "orig", "prev", "encl", "conc", "freq"
@@ -195,11 +201,19 @@ DOTTED_RULES: list[tuple[str, Rewrite]] = [
     ),
     (r"\b([Nn]os?)\. (?=[A-Z]{1,4}-?\d)", _numbered),
     (r"\b([Cc]o)\.(?= Ltd|,)|\bCo\.", "Company"),
+    (
+        r"(?<=[a-z] )[Nn]o\.(?= [a-z]|:)",
+        lambda m: "number" if follows(m, _NUMBERED_THING) else None,
+    ),
     (r"\b[Ii]d\.(?= at \d)", "id"),
     (r"(?<=[a-z], )(C\.)?J\.(?=[,)]| [a-z])", lambda match: "Chief " * bool(match[1]) + "Justice"),
 ]
 RULES: list[tuple[str, Rewrite]] = [
     (rf"\b({_NUMBERED_WITHOUT_A_STOP}|(?<=\w )No) (?=#?\d)(?<!\d pp )", _numbered),
     (_TOKEN, _word),
+    (
+        r"(?<=[a-z]-)(?:yr|hr|wk)s?\b|(?<=\d(?:st|nd|rd|th) )min\b",
+        lambda m: ANYWHERE.get(m[0], "minute"),
+    ),
     (r"(?<=[\w.] )v\.?(?= [A-Z])|\b(?:[Vv]s|VS(?! Code)|v/s)\b\.?", "versus"),
 ]

@@ -109,6 +109,8 @@ def _mixed_case(match: re.Match[str]) -> str | None:
         return None
     parts = re.findall("[A-Z]?[a-z]+|[A-Z]", word)
     wordy = any(len(part) > 3 or (len(part) == 3 and dictionary.has(part)) for part in parts)
+    if wordy and len(parts[0]) == 1 and len(parts) == 2:
+        return f"{letters(parts[0])} {parts[1]}" if word[0].isupper() else None  # As in AFib.
     return None if wordy else letters(word)
 
 

@@ -130,7 +130,12 @@ def _chat(match: re.Match[str], key: str) -> str | None:
 def _contraction(match: re.Match[str], key: str) -> str | None:
     if match[0] in ("IM", "ID"):
         return None
-    if key in ("ill", "id") and precedes(match, rf" (?:{_VERBS}|like|love|rather)\b"):
+    verb = precedes(match, rf" (?:{_VERBS}|like|love|rather|[a-z]+ (?:u|you|ya|it|them))\b")
+    if (
+        key in ("ill", "id")
+        and verb
+        and not precedes(match, r" (?:with|and|but|for|from|to|of|as|so|when|if)\b")
+    ):
         return f"I'{key[1:]}"
     return CONTRACTIONS.get(key)
 
@@ -138,7 +143,7 @@ def _contraction(match: re.Match[str], key: str) -> str | None:
 def _letter(match: re.Match[str], key: str) -> str | None:
     """In chat a letter may be a word, but in algebra it is a letter."""
     if match[0] not in _LETTERS or follows(
-        match, r"(?:[=+*/<>(^]|\b(?:\d+|letter|vector|of|where)) ?"
+        match, r"(?:[=+*<>(^]|(?<!\bw)/|\b(?:\d+|letter|vector|of|where)) ?"
     ):
         return None
     if precedes(match, r" ?[=+*/<>)^]| (?:is|equals|denotes|and [a-z]\b)"):

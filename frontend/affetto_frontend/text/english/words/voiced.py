@@ -36,7 +36,7 @@ NOISES = {
 """Each noise has one spelling, however long it is written."""
 _NOISE = "|".join(f"({pattern})" for pattern in NOISES)
 _NOT_STAMMERED = re.compile(
-    r"(?i)t-test|d-day|s-shape|c-c[lu]|b-b[ao][ly]|f-factor|t-top|e-en|g-group"
+    r"(?i)t-test|d-day|s-shape|c-clamp|c-class|b-ball|b-boy|f-factor|t-top|e-en|g-group"
 )
 _END_DOUBLED = {"too", "see", "free", "three", "well", "all", "will", "off", "miss", "boo", "woo"}
 MAX_STRETCHES = 16
