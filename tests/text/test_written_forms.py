@@ -85,6 +85,8 @@ FORMS = {
     "They are 11-2 after a 5-4 win.": "They are eleven and two after a five four win.",
     "the 80-20 rule for ages 5-12": "the eighty twenty rule for ages five to twelve.",
     "Rule 10b-5 and L4-L5": "Rule ten B five and L four L five.",
+    "1st-3rd in the 1960s-1980s": "first to third in the nineteen sixties to nineteen eighties.",
+    "$5-10m or 2-3x": "five to ten million dollars or two to three times.",
     # Units and money.
     "45 mg/kg/day at 9.81 m/s\u00b2": (
         "forty five milligrams per kilogram per day at nine point eight one meters per second "

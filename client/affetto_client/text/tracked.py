@@ -13,6 +13,15 @@ nothing.
 _compiled = cache(re.compile)
 
 
+def _set_apart(new: str, match: re.Match[str]) -> str:
+    """A digit that stays at the edge keeps its neighbour, as the last one of "1st-3rd" must."""
+    text, (start, end) = match.string, match.span()
+    joins_before = new[:1] in (" ", ",") or (new[:1].isdecimal() and match[0][:1] == new[0])
+    joins_after = new[-1:] == " " or (new[-1:].isdecimal() and match[0][-1:] == new[-1])
+    before = text[start - 1 : start].isalnum() and not joins_before
+    return " " * before + new + " " * (text[end : end + 1].isalnum() and not joins_after)
+
+
 @dataclass(frozen=True)
 class Tracked:
     text: str
@@ -47,10 +56,7 @@ class Tracked:
             elif (new := rewrite(match) if callable(rewrite) else match.expand(rewrite)) is None:
                 continue
             else:
-                if apart:
-                    before, after = self.text[start - 1 : start], self.text[end : end + 1]
-                    joins = before.isalnum() and not new.startswith((" ", ","))
-                    new = " " * joins + new + " " * (after.isalnum() and not new.endswith(" "))
+                new = _set_apart(new, match) if apart else new
                 origins = self.origins[start:end] or self.origins[max(start - 1, 0) :][:1]
                 parts += [self[done:start], Tracked.standing_for(new, origins)]
             done = end

@@ -85,12 +85,14 @@ def _is_shortened(word: str) -> bool:
 
 def _ends_before_others(stop: _Stop) -> bool:
     """A stop before a small letter or a digit ends a sentence only after a whole word."""
-    before, word, after, dotted, cased = stop
+    before, word, after, _, cased = stop
     if _is_shortened(word) or (stop.ends_measure and after[:1].isalpha()):
         return False
     if len(word) <= MAX_SHORTENED_LETTERS and not dictionary.phones(word.lower()):
         return False
-    could_start = not (after.islower() and cased) and not (after.isdecimal() and dotted)
+    if after[:1].isdecimal() and word.title() in dates.SHORT_MONTHS:
+        return word.title() == "May"
+    could_start = not (after.islower() and cased)
     return could_start or len(word) > MAX_WORDLIKE_LETTERS or " " not in before
 
 

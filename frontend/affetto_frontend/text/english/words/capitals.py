@@ -22,8 +22,8 @@ SHORT_WORDS = frozenset(
 WORDS_WHEN_SHOUTED = frozenset({"am", "it", "us", "who", "led", "sat", "era", "doe", "ah", "ha"})
 SPELLED = frozenset(
     """ASAP UCLA USDA NCAA IEEE OECD ADHD ACLU NAACP IAEA USAF UTI AARP IMDB ISBN USSR UEFI OLTP
-    ESPN ACCC ASOS UCSD UCSF NYPD LAPD EMEA ETA HDMI UUID RSVP USPS IOU ICYMI TLDR IIRC NYSE FDIC
-    AAPL EEOC OSCE SIPC OCBC FOMC USAA NAIA WNBA ACEI COPD SSRI ICAO ETSI IUCN EWCA UKSC
+    ESPN ACCC ASOS UCSD UCSF NYPD LAPD EMEA ETA HDMI UUID RSVP USPS IOU ICYMI TLDR IIRC NYSE NYHA
+    FDIC AAPL EEOC OSCE SIPC OCBC FOMC USAA NAIA WNBA ACEI COPD SSRI ICAO ETSI IUCN EWCA UKSC
     ECHR USCIS OIDC EUIPO USPTO IPCC IIHF UNHCR AASB IFRS NCUA AICPA
     """.split()  # noqa: SIM905
 )
@@ -59,7 +59,6 @@ def _is_word(word: str) -> bool:
     sayable = _SAYABLE.fullmatch(word.lower()) or (
         len(word) > 5 and re.search("[AEIOU].*[AEIOU]", word)
     )
-    sayable = sayable and re.search("[AEIOU]", word[:-1])
     return bool(sayable) or (dictionary.has(word) and not re.match("[^AEIOUY]{3}", word))
 
 
