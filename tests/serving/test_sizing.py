@@ -3,13 +3,14 @@
 import json
 from contextlib import ExitStack
 
+import psutil
 import pytest
 from helpers import SENTENCE, affetto, serving
 
 from affetto_cli.targets import scratch_repository
 from affetto_client import Client, UnavailableError
 from affetto_export import sizing
-from affetto_export.configs import CONFIG, TENSORRT_CONFIG, read_config
+from affetto_export.configs import CONFIG, TENSORRT_CONFIG, read_config, write_config
 from affetto_export.sizing import Sizing
 from affetto_server.launch.launcher import _bls_threads
 from affetto_spec.manifest import Deployment
@@ -48,6 +49,23 @@ def test_a_gpu_hosts_instances_stay_within_the_caps(server, memory):
     ample = fronts(4, "tensorrt")
     memory.write_text("20000000000")
     assert fronts(16, "tensorrt") == ample
+
+
+def test_a_32_core_gpu_hosts_instances_start_on_the_cpus_graphs(server, memory):
+    with scratch_repository(None, []) as repository:
+        Sizing(32, Deployment.named("tensorrt")).apply(repository)
+        for path in repository.glob(f"*/{CONFIG}"):
+            if (on_gpu := path.parent / TENSORRT_CONFIG).exists():
+                config = read_config(path)
+                config.instance_group[0].count = instances(read_config(on_gpu))
+                write_config(path, config)
+        options = f"--repository={repository}", "--triton-ensembles", "--cores=2", "--doors=8"
+        with serving(*options) as served, Client(served.url) as client:
+            children = psutil.Process(served.process.pid).children()
+            (triton,) = (child for child in children if child.name() == "tritonserver")
+            started = len(triton.children())
+            assert client.synthesize(SENTENCE, model="emoq_tts").seconds > 2
+    assert 40 < started < 70
 
 
 def test_limits_and_instances_follow_the_cores_and_the_target(server, memory):
