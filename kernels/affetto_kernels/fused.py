@@ -18,7 +18,7 @@ MAX_HEADS, ALIGNMENT = 8, 16
 class Problem(ctypes.Structure):
     """This is `AffettoProblem` of `csrc/launch.h`."""
 
-    _fields_ = (("pointers", ctypes.c_void_p * 8), ("sizes_and_type", ctypes.c_int32 * 5))
+    _fields_ = (("pointers", ctypes.c_void_p * 9), ("sizes_and_type", ctypes.c_int32 * 5))
 
 
 def current_architecture() -> int:
@@ -34,13 +34,13 @@ def library(architecture: int) -> ctypes.CDLL:
 
 
 def describe(*tensors: Tensor) -> Problem:
-    """Describe the operator's inputs and its output, which must all be contiguous."""
-    query, key, *_, lengths, _ = tensors
+    """Describe the operator's inputs, output and scratch memory, which must all be contiguous."""
+    query, key, *_, lengths, _, _ = tensors
     (batch, queries, width), keys = query.shape, key.shape[1]
     rows, memory = query.shape, (batch, keys, width)
-    wanted = [rows, memory, memory, rows, (width, 2 * width), (width,), (batch,), rows]
+    wanted = [rows, memory, memory, rows, (width, 2 * width), (width,), (batch,), rows, rows]
     if (shapes := [tuple(tensor.shape) for tensor in tensors]) != [tuple(s) for s in wanted]:
-        raise ValueError(f"the shapes {shapes[:-1]} do not fit each other")
+        raise ValueError(f"the shapes {shapes[:-2]} do not fit each other")
     if width % HEAD_WIDTH or width > HEAD_WIDTH * MAX_HEADS:
         raise ValueError(f"the width is {width}; it must be 1 to {MAX_HEADS} times {HEAD_WIDTH}")
     kinds = {(tensor.dtype, tensor.device) for tensor in tensors if tensor is not lengths}
@@ -62,10 +62,11 @@ def gated_cross_attention(
 ) -> Tensor:
     given = (x.contiguous() for x in (query, key, value, other, gate_weight, gate_bias))
     inputs = [x.clone() if x.data_ptr() % ALIGNMENT else x for x in given]
-    lengths, out = key_lengths.int().contiguous(), torch.empty_like(inputs[0])
+    lengths = key_lengths.int().contiguous()
+    out, attended = torch.empty_like(inputs[0]), torch.empty_like(inputs[0])
     with torch.cuda.device(query.device):
         stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
-        problem = describe(*inputs, lengths, out)
+        problem = describe(*inputs, lengths, out, attended)
         launch = library(current_architecture()).affetto_gated_attention
         if status := launch(ctypes.byref(problem), stream):
             raise RuntimeError(f"the kernel's launch failed with CUDA error {status}")

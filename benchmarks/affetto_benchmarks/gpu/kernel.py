@@ -22,12 +22,19 @@ AWKWARD = (
     (1, 1, [1], 64),
     (17, 129, [129, 1, 64], 192),
     (129, 17, [17, 16], WIDTH),
+    (70, 81, [81, 80], WIDTH),
     (300, 40, [40, 33, 2], WIDTH),
     (500, 40, [40, 33, 2], 128),
     (999, 33, [33, 16, 2, 1, 32], WIDTH),
     (1000, 151, [151, 3, 77, 150, 16, 17, 1], 512),
+    (4001, 20, [20, 3, 17, 1], 448),
 )
-SERVING = ((1, 100), (1, 1000), (8, 300), (32, 100), (32, 1000))
+TIMED = [
+    (batch, frames, keys)
+    for keys in (EMOTION_TOKENS, 151)
+    for batch, frames in ((1, 100), (1, 1000), (8, 300), (32, 100), (32, 1000))
+]
+"""Batches, frames and keys. The tuning sees none of these."""
 SANITIZER_TIMEOUT_S = 150
 
 
@@ -42,14 +49,16 @@ def problem(
     return [*floats, torch.tensor(lengths, dtype=torch.int32, device=device)]
 
 
+def in_float64(inputs: Sequence[Tensor]) -> Tensor:
+    return reference.gated_cross_attention(*(x.double() for x in inputs[:-1]), inputs[-1])
+
+
 def errors() -> Iterator[dict[str, Any]]:
     """Compare the kernel with the reference in float64."""
     for dtype, tolerance in TOLERANCES.items():
         for shape in AWKWARD:
             inputs = problem(*shape, dtype, "cuda")
-            wide = [*(x.double() for x in inputs[:-1]), inputs[-1]]
-            exact = reference.gated_cross_attention(*wide)
-            error = float((fused.gated_cross_attention(*inputs) - exact).abs().max())
+            error = float((fused.gated_cross_attention(*inputs) - in_float64(inputs)).abs().max())
             yield {"dtype": str(dtype), "shape": shape, "error": error, "ok": error < tolerance}
 
 
@@ -86,21 +95,22 @@ def sdpa_then_gate(*inputs: Tensor) -> Tensor:
 
 
 def speeds() -> Iterator[dict[str, Any]]:
-    """Time it in fp16, with the keys of a reference of the greatest length."""
+    """Time it in fp16."""
+    # Past this limit, `torch.compile` would quietly run new shapes uncompiled.
+    torch._dynamo.config.recompile_limit = len(TIMED) + 1
     peers: dict[str, Callable[..., Tensor]] = {
         "eager": reference.gated_cross_attention,
         "sdpa": sdpa_then_gate,
         "compiled": torch.compile(sdpa_then_gate, dynamic=False),
     }
-    for batch, frames in SERVING:
-        inputs = problem(
-            frames, EMOTION_TOKENS, [EMOTION_TOKENS] * batch, WIDTH, torch.half, "cuda"
-        )
+    for batch, frames, keys in TIMED:
+        inputs = problem(frames, keys, [keys] * batch, WIDTH, torch.half, "cuda")
         ours = microseconds(partial(fused.gated_cross_attention, *inputs))
         theirs = {name: microseconds(partial(form, *inputs)) for name, form in peers.items()}
         yield {
             "batch": batch,
             "frames": frames,
+            "keys": keys,
             "us": {"kernel": ours, **theirs},
             "times_the_best": min(theirs.values()) / ours,
         }

@@ -1,6 +1,7 @@
 """Timing on the GPU with no launch overhead."""
 
 from collections.abc import Callable
+from functools import cache
 from statistics import median
 
 import torch
@@ -8,15 +9,25 @@ import torch
 WARM_UPS, REPEATS = 3, 9
 
 
+@cache
+def _side_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()
+
+
 def microseconds(work: Callable[[], object], calls: int = 20) -> float:
     """Return the median time of one call, replayed from a CUDA graph."""
-    with torch.cuda.stream(torch.cuda.Stream()):
+    graph = torch.cuda.CUDAGraph()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(_side_stream()):
         for _ in range(WARM_UPS):
             work()
-    torch.cuda.synchronize()
-    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-        for _ in range(calls):
-            work()
+        torch.cuda.synchronize()
+        graph.capture_begin()
+        try:
+            for _ in range(calls):
+                work()
+        finally:
+            graph.capture_end()
     times = []
     for _ in range(REPEATS):
         start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)

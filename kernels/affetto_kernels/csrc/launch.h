@@ -14,6 +14,7 @@ struct AffettoProblem {
   const void *query, *key, *value, *other, *gate_weight, *gate_bias;
   const int32_t* key_lengths;  // Clamped to between 1 and `keys`.
   void* out;
+  void* attended;  // Scratch memory of the output's size. fp32 needs none.
   int32_t batch, queries, keys, width;
   AffettoType type;
 };

@@ -57,21 +57,27 @@ class Plugin final : public IPluginV3,
     return width % kHeadWidth || width > kHeadWidth * kMaxHeads;
   }
 
+  size_t getWorkspaceSize(const DynamicPluginTensorDesc* inputs, int32_t,
+                          const DynamicPluginTensorDesc*, int32_t) const noexcept override {
+    const Dims& most = inputs[kQuery].max;
+    return most.d[0] * most.d[1] * most.d[2] * sizeof(uint16_t);
+  }
+
   int32_t onShapeChange(const PluginTensorDesc*, int32_t, const PluginTensorDesc*,
                         int32_t) noexcept override {
     return 0;
   }
 
   int32_t enqueue(const PluginTensorDesc* descriptions, const PluginTensorDesc*,
-                  const void* const* inputs, void* const* outputs, void*,
+                  const void* const* inputs, void* const* outputs, void* workspace,
                   cudaStream_t stream) noexcept override {
     const Dims& query = descriptions[kQuery].dims;
     const DataType type = descriptions[kQuery].type;
     const AffettoProblem problem{
         inputs[kQuery], inputs[kKey], inputs[kValue], inputs[kOther], inputs[kGateWeight],
         inputs[kGateBias], static_cast<const int32_t*>(inputs[kKeyLengths]), outputs[0],
-        int32_t(query.d[0]), int32_t(query.d[1]), int32_t(descriptions[kKey].dims.d[1]),
-        int32_t(query.d[2]),
+        workspace, int32_t(query.d[0]), int32_t(query.d[1]),
+        int32_t(descriptions[kKey].dims.d[1]), int32_t(query.d[2]),
         type == DataType::kHALF ? kAffettoHalf
                                 : type == DataType::kBF16 ? kAffettoBfloat16 : kAffettoFloat};
     return affetto_gated_attention(&problem, stream);

@@ -10,17 +10,23 @@
 #include <cstdint>
 #include <deque>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #define __global__
 #define __device__
+#define __host__
 #define __launch_bounds__(...)
 
 using std::max, std::min;
 enum { cudaSuccess, cudaErrorInvalidValue };
 struct alignas(8) float2 { float x, y; };
 struct alignas(16) float4 { float x, y, z, w; };
+struct alignas(16) uint4 { uint32_t x, y, z, w; };
 struct dim3 { unsigned x, y; };
+
+constexpr uint4 kNans{~0u, ~0u, ~0u, ~0u};    // In every type.
+constexpr int kLeastSharedBytes = 99 * 1024;  // The most for a block on sm_86, 89 and 120.
 
 // Not std::barrier, whose shared pool of waiters orders all threads and so hides races from TSan.
 struct Barrier {
@@ -37,7 +43,7 @@ struct Warp {
 inline thread_local dim3 threadIdx, blockIdx;
 inline thread_local Warp* warp;
 inline thread_local Barrier* block_met;
-inline thread_local void* block_memory;
+inline thread_local uint4* block_memory;
 inline thread_local int exchanges;
 
 inline void __syncthreads() {
@@ -45,6 +51,8 @@ inline void __syncthreads() {
   block_met->arrive_and_wait();
 #endif
 }
+
+inline void __syncwarp() { warp->met.arrive_and_wait(); }
 
 namespace affetto {
 
@@ -89,25 +97,53 @@ struct Bf16 {
 using Half = Format<Fp16>;
 using Bfloat16 = Format<Bf16>;
 
-inline uint32_t transpose(uint32_t pair) {
-  const auto& all = exchange({pair});
-  const int row = threadIdx.x % 32 / 4, column = threadIdx.x % 4 * 2;
-  const auto at = [&](int r, int c) { return all[r * 4 + c / 2][0] >> c % 2 * 16 & 0xffff; };
-  return at(column, row) | at(column + 1, row) << 16;
+inline void load_matrices(uint32_t (&to)[4], const uint4* row) {
+  const auto& all = exchange({row->x, row->y, row->z, row->w});
+  for (int i = 0; i < 4; ++i) to[i] = all[8 * i + threadIdx.x % 32 / 4][threadIdx.x % 4];
 }
+
+inline void load_transposed(uint32_t (&to)[4], const uint4* row) {
+  const auto& all = exchange({row->x, row->y, row->z, row->w});
+  const int column = threadIdx.x % 32 / 4, first = threadIdx.x % 4 * 2;
+  const auto at = [&](int r) { return all[r][column / 2] >> column % 2 * 16 & 0xffff; };
+  for (int i = 0; i < 4; ++i) to[i] = at(8 * i + first) | at(8 * i + first + 1) << 16;
+}
+
+// A copy spoils its target at once, and arrives only when it is waited for.
+using Copies = std::vector<std::pair<uint4*, uint4>>;
+inline thread_local Copies open_group;
+inline thread_local std::deque<Copies> groups;
+
+inline void start_copy(uint4* to, const uint4* from) {
+  *to = kNans;
+  open_group.emplace_back(to, *from);
+}
+
+inline void end_group() { groups.push_back(std::exchange(open_group, {})); }
+
+template <int kGroups>
+void finish_all_but() {
+  for (; groups.size() > kGroups; groups.pop_front())
+    for (const auto& [to, chunk] : groups.front()) *to = chunk;
+}
+
+// Kernels run in turn, as they do before sm_90.
+inline void allow_next_kernel() {}
+inline void await_last_kernel() {}
 
 inline float from_lane(float x, int lane) {
   return std::bit_cast<float>(exchange({std::bit_cast<uint32_t>(x)})[lane][0]);
 }
 
-inline void* shared_memory() { return block_memory; }
+inline uint4* shared_memory() { return block_memory; }
 
-inline int multiprocessors() { return 8; }
+inline int multiprocessors() { return 1; }
 
 template <typename Problem>
 int launch(void (*kernel)(Problem), dim3 grid, int threads, int shared_bytes, void*,
-           const Problem& problem) {
-  std::vector<unsigned char> memory(shared_bytes, 0xff);  // NaN in every type.
+           const Problem& problem, bool = false) {
+  if (shared_bytes > kLeastSharedBytes) return cudaErrorInvalidValue;
+  std::vector<uint4> memory(shared_bytes / sizeof(uint4), kNans);
   std::deque<Warp> warps(threads / 32);
   Barrier met(threads), finished(threads);
   std::vector<std::jthread> running;

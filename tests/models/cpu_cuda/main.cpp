@@ -14,11 +14,12 @@ int main(int, char** arguments) {
     input.resize(size);
     if (fread(input.data(), size, 1, stdin) != 1) return 2;
   }
-  std::vector<char> out(x[0].size(), -1);
+  std::vector<char> out(x[0].size(), -1), attended = out;
   const auto number = [&](int index) { return atoi(arguments[index]); };
   const AffettoProblem problem{x[0].data(), x[1].data(), x[2].data(), x[3].data(), x[4].data(),
                                x[5].data(), reinterpret_cast<int32_t*>(x[6].data()), out.data(),
-                               number(1), number(2), number(3), number(4), AffettoType(number(5))};
+                               attended.data(), number(1), number(2), number(3), number(4),
+                               AffettoType(number(5))};
   const int status = affetto_gated_attention(&problem, nullptr);
   fwrite(out.data(), out.size(), 1, stdout);
   return status;
