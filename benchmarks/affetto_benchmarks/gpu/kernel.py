@@ -50,7 +50,8 @@ def problem(
 
 
 def in_float64(inputs: Sequence[Tensor]) -> Tensor:
-    return reference.gated_cross_attention(*(x.double() for x in inputs[:-1]), inputs[-1])
+    wide = [*(x.double() for x in inputs[:-1]), inputs[-1]]
+    return reference.gated_cross_attention(*wide)
 
 
 def errors() -> Iterator[dict[str, Any]]:
