@@ -176,7 +176,7 @@ def test_pitch_emotion_and_phonemes(client, judges):
         ("dets", "<speak>&a;</speak>", "undefined entity"),
         ("dets", "<speak>" + "<p>" * 3000, "nested"),
         ("dets", '<speak><break time="1s"/></speak>', "empty"),
-        ("dets", '<speak xml:lang="fr-FR">a</speak>', "speaks en"),
+        ("dets", '<speak xml:lang="fr-FR">a</speak>', "speaks only English"),
         ("emoq_tts", '<speak><voice name="Joanna">a</voice></speak>', "'Joanna' is unknown"),
         ("dets", "Say \u043f\u0440\u0438\u0432\u0435\u0442", "CYRILLIC"),
     ],
@@ -193,8 +193,13 @@ def test_fragments_keep_their_tags_pauses_and_offsets(client):
     )
     whole = client.synthesize(text, model="emoq_tts", seed=0, words=True)
     streamed = Audio.join(client.stream(iter(text), model="emoq_tts", seed=0, words=True))
-    assert streamed.words == [pytest.approx(word, abs=0.1) for word in whole.words]
-    assert whole.words[-1]["start_s"] - whole.words[-2]["end_s"] > 1.5
+    # The times differ a little, since a seed's prosody depends on a sentence's number.
+    untimed = {"start_s": 0, "end_s": 0}
+    assert [word | untimed for word in streamed.words] == [word | untimed for word in whole.words]
+    usual = client.synthesize("We ate it.", model="emoq_tts", seed=0, words=True).words
+    for *_, we, _, it, late in (whole.words, streamed.words):
+        assert it["end_s"] - we["start_s"] > 1.6 * (usual[-1]["end_s"] - usual[0]["start_s"])
+        assert 1.5 < late["start_s"] - it["end_s"] < 2.2
 
 
 def test_a_lone_emoji_is_named_and_a_cue_is_performed(client):
