@@ -55,15 +55,15 @@ def evaluate(arguments: Namespace) -> None:
         return _evaluate_clones(arguments, given)
     if arguments.language:
         return _evaluate_language(arguments, given)
+    if arguments.model not in PIPELINES:
+        return _evaluate_vocoder(arguments, given)
     plan, peers = plan_for(arguments.model, given), prepared_peers(arguments)
     check_outputs(arguments.figure)
     if arguments.samples:
         arguments.samples.mkdir(parents=True, exist_ok=True)
     split, usual = ("dev", DEVELOPMENT) if arguments.dev else ("test", HELD_OUT)
     sentences, judges = read_prompts(arguments.sentences or usual), Judges()
-    # The vocoder is no pipeline, and is scored inside one that uses it.
-    users = (name for name, p in PIPELINES.items() if arguments.model in (name, *p.shared))
-    with chosen_server(arguments, [next(users)]) as target:
+    with chosen_server(arguments, [arguments.model]) as target:
         if arguments.samples:
             _write_samples(arguments, target.connection, sentences[0], peers)
         subject = arguments.model, sentences, arguments.corpus, arguments.voices, arguments.figure
@@ -74,6 +74,20 @@ def evaluate(arguments: Namespace) -> None:
             peer.speak, sentences, judges, peer.name == "piper"
         )
     return publish(report, arguments.json)
+
+
+def _evaluate_vocoder(arguments: Namespace, given: set[str]) -> None:
+    """A server lets no caller reach its vocoder, so the graph that it would serve is run here."""
+    from affetto_export.cache import export_all
+    from affetto_training.evaluation.judges import Judges
+    from affetto_training.evaluation.vocoder import score_vocoder
+
+    if given != {"corpus"} or len(arguments.corpus) > 1 or arguments.url:
+        raise InvalidArgumentError(f"evaluating {arguments.model} needs one --corpus, and no --url")
+    check_outputs(arguments.json)
+    user = next(name for name, p in PIPELINES.items() if arguments.model in p.shared)
+    *_, export = export_all([user], arguments.checkpoint, arguments.precision)
+    publish(score_vocoder(export, arguments.corpus[0], Judges()), arguments.json)
 
 
 def _evaluate_language(arguments: Namespace, given: set[str]) -> None:

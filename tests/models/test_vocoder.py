@@ -6,6 +6,7 @@ import torch
 from helpers import assert_same
 
 from affetto_client import Audio
+from affetto_export.cache import export_all
 from affetto_frontend.audio.pitch import track_pitch
 from affetto_models.catalogue import bundled
 from affetto_models.shared.streaming import Memory
@@ -98,10 +99,11 @@ def test_the_mel_contract():
     np.testing.assert_allclose(mel.filter_bank(), bank, atol=1e-5)
 
 
-def test_the_served_vocoder_keeps_an_unseen_voice_in_any_window_size(server, recording):
+def test_the_served_vocoder_keeps_an_unseen_voice_in_any_window_size(recording):
+    *_, export = export_all(["emoq_tts"], [])
     samples = Audio.decode(recording, 16000, "it", 10).samples
-    again = resynthesise({"url": server.url}, samples).samples
-    assert_same(resynthesise({"url": server.url}, samples, window=32).samples, again)
+    again = resynthesise(export, samples).samples
+    assert_same(resynthesise(export, samples, window=32).samples, again)
     again = soxr.resample(again, 24000, 16000)
     assert np.abs(mel.log_mel(again) - mel.log_mel(samples)).mean() < 0.4
     (theirs, voiced), (ours, _) = track_pitch(samples), track_pitch(again)

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from itertools import product
 
 import numpy as np
 import pytest
@@ -129,8 +130,8 @@ def test_dets_from_a_voice_on_disk(piper_voice, tmp_path):
         running_server(repository) as server,
         Client(server.url) as client,
     ):
-        whole = client.synthesize(SENTENCE, voice="tiny", seed=0)
-        streamed = Audio.join(client.stream(SENTENCE, seed=0))
+        whole = client.synthesize(SENTENCE, model="dets", voice="tiny", seed=0)
+        streamed = Audio.join(client.stream(SENTENCE, model="dets", seed=0))
     assert whole.sample_rate == 16000
     assert whole.samples.std() > 0
     np.testing.assert_allclose(
@@ -140,18 +141,23 @@ def test_dets_from_a_voice_on_disk(piper_voice, tmp_path):
 
 @pytest.fixture(scope="module")
 def corpus(client, tmp_path_factory):
+    """Two actors are for training. The test split has another actor, a reader in a voice that no
+    model here has heard, and what `bdl` sounds like.
+    """
     folder, lines = tmp_path_factory.mktemp("corpus"), ["path\tspeaker\temotion\tsplit\ttext"]
-    for speaker, voice in (("ann", "slt"), ("bob", "bdl")):
-        for emotion in ("neutral", "happy", "angry", "sad"):
-            for index, text in enumerate(read_prompts(HELD_OUT)[:3]):
-                audio = client.synthesize(
-                    text, model="emoq_tts", voice=voice, emotion=emotion, seed=0
-                )
-                name = f"{speaker}-{emotion}-{index}.wav"
-                (folder / name).write_bytes(wav_bytes(audio.samples, audio.sample_rate))
-                lines.append(
-                    f"{name}\t{speaker}\t{emotion}\t{'train' if index else 'test'}\t{text}"
-                )
+    acted, prompts = ("neutral", "happy", "angry", "sad"), read_prompts(HELD_OUT)
+    for speaker, voice, emotions, split, texts in (
+        ("ann", "slt", acted, "train", prompts[1:3]),
+        ("bob", "bdl", acted, "train", prompts[1:3]),
+        ("bob", "bdl", acted[:1], "test", prompts[:1]),
+        ("cat", "emma", acted, "test", prompts[3:5]),
+        ("dee", "ljspeech", [None], "test", prompts[5:6]),
+    ):
+        for emotion, text in product(emotions, texts):
+            model, name = "emoq_tts" if emotion else "dets", f"{len(lines)}.wav"
+            audio = client.synthesize(text, model=model, voice=voice, emotion=emotion, seed=0)
+            (folder / name).write_bytes(wav_bytes(audio.samples, audio.sample_rate))
+            lines.append(f"{name}\t{speaker}\t{emotion or 'neutral'}\t{split}\t{text}")
     (folder / "manifest.tsv").write_text("\n".join(lines))
     return folder
 
@@ -217,7 +223,8 @@ def test_evaluating_the_mel_models(server, client, corpus, tmp_path):
     (tmp_path / "line.txt").write_text(SENTENCE)
 
     def evaluate(model, *options):
-        shared = f"--corpus={corpus / 'renamed.tsv'}", f"--url={server.url}", "--json=out.json"
+        shared = f"--corpus={corpus / 'renamed.tsv'}", "--json=out.json"
+        options += (f"--url={server.url}",) * (model != "hifigan")
         done = affetto("evaluate", f"--model={model}", *shared, *options, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
         return json.loads((tmp_path / "out.json").read_text())
@@ -226,11 +233,9 @@ def test_evaluating_the_mel_models(server, client, corpus, tmp_path):
     report = evaluate(
         "emoq_tts", "--sentences=line.txt", "--figure=out.png", "--voices=bdl", "--samples=heard"
     )
-    assert (tmp_path / "heard/index.html").read_text().count("<audio") == 7
+    assert (tmp_path / "heard/index.html").read_text().count("<audio") == len(report["rows"])
     assert report["rows"]["angry"]["pitch_semitones"] > 1
     assert report["heard_as"].keys() == report["rows"].keys()
-    stranger = f"\nann-neutral-0.wav\tcat\tneutral\ttest\t{read_prompts(HELD_OUT)[0]}"
-    (corpus / "renamed.tsv").write_text(manifest + stranger)
     rows = evaluate("dualvc", "--voices=bdl")["rows"]
     assert rows["dualvc_stream"]["like_target"] > rows["sources"]["like_target"]
     assert evaluate("diff_emotion_vc")["rows"]["angry"]["pitch_semitones"] > 0

@@ -14,7 +14,6 @@ from affetto_training.evaluation.expressive import ExpressiveEvaluation
 from affetto_training.evaluation.judges import Judges
 from affetto_training.evaluation.panel import Panel
 from affetto_training.evaluation.speech import clarity, score_speech
-from affetto_training.evaluation.vocoder import score_vocoder
 
 
 @dataclass(frozen=True)
@@ -69,10 +68,6 @@ def _expressive(by_reference: bool, subject: Subject, judges: Judges) -> dict[st
         return run.report(by_reference, subject.actors, subject.split, subject.figure)
 
 
-def _vocoder(subject: Subject, judges: Judges) -> dict[str, Any]:
-    return score_vocoder(subject.connection, _only(subject.corpora), judges)
-
-
 def _voice_conversion(subject: Subject, judges: Judges) -> dict[str, Any]:
     with Client(**subject.connection) as client:
         return score_voice_conversion(
@@ -95,7 +90,6 @@ _PLANS: dict[str, tuple[Plan, set[str]]] = {
     "diemo_tts": (partial(_expressive, True), {*_TEXT, "corpus", "panel", "voices"}),
     "dualvc": (_voice_conversion, {"corpus", "voices", "noise", "dev"}),
     "diff_emotion_vc": (_emotion_conversion, {"corpus", "panel", "dev"}),
-    "hifigan": (_vocoder, {"corpus"}),
 }
 
 

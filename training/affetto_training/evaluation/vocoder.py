@@ -1,23 +1,21 @@
-"""Scoring the served vocoder on real recordings that it has not heard."""
+"""Scoring the vocoder's served graph on real recordings that it has not heard."""
 
 import random
-from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+import onnxruntime
 from numpy.typing import NDArray
-from tritonclient import grpc
 
-from affetto_client import Audio, Client
-from affetto_client.connection import headers
+from affetto_client import Audio
 from affetto_frontend.audio.pitch import track_pitch
-from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.limits import WINDOW_BUCKETS
-from affetto_spec.pipelines import PIPELINES, SPEAKING
+from affetto_spec.manifest import Manifest
 from affetto_spec.shared.hifigan import NAME
-from affetto_spec.shared.mel import HOP_SAMPLES, SAMPLE_RATE, excitation_phase, log_mel
+from affetto_spec.shared.mel import excitation_phase, log_mel
 from affetto_spec.shared.windows import Window, vocoder_window
 from affetto_training.corpus.layouts import list_corpus
 from affetto_training.evaluation.actors import acted, load
@@ -27,40 +25,25 @@ from affetto_training.evaluation.similarity import Speakers
 CLIPS = 80
 
 
-def _hop_samples(connection: Mapping[str, Any]) -> int:
-    """The vocoder's rate is that of any speech pipeline that uses it."""
-    with Client(**connection) as client:
-        for name, entry in client.voices()["models"].items():
-            if NAME in PIPELINES[name].shared and name in SPEAKING:
-                return HOP_SAMPLES * entry["sample_rate"] // SAMPLE_RATE
-    raise InvalidArgumentError(f"{client.url} has no speech pipeline that uses {NAME}")
-
-
 def resynthesise(
-    connection: Mapping[str, Any], samples: NDArray[np.float32], window: int = WINDOW_BUCKETS[-1]
+    export: Path, samples: NDArray[np.float32], window: int = WINDOW_BUCKETS[-1]
 ) -> Audio:
-    """Analyse 16 kHz audio, and send it through the `hifigan` stage one window at a time."""
+    """Analyse 16 kHz audio, and run the exported graph on it one window at a time."""
     mel, (f0_hz, _) = log_mel(samples), track_pitch(samples)
     columns = {"MEL": mel, "F0": f0_hz, "PHASE": excitation_phase(f0_hz)}
-    waves, hop = [], _hop_samples(connection)
-    tls, sent = connection.get("tls"), dict(headers(connection.get("token")))
-    with grpc.InferenceServerClient(
-        connection["url"], ssl=bool(tls), root_certificates=tls and tls.authority
-    ) as client:
-        for start in range(0, len(mel), window):
-            inputs = [
-                grpc.InferInput(name, [1, *x.shape], "FP32").set_data_from_numpy(x[None])
-                for name, x in vocoder_window(
-                    columns, hop, Window(0, 0, start, start + window)
-                ).items()
-            ]
-            waves.append(
-                client.infer(NAME, inputs, client_timeout=60, headers=sent).as_numpy("WAVE")[0]
-            )
-    return Audio(np.concatenate(waves)[: len(mel) * hop], SAMPLE_RATE * hop // HOP_SAMPLES)
+    manifest, waves = Manifest.read(export), []
+    for start in range(0, len(mel), window):
+        rows = vocoder_window(columns, manifest.hop_samples, Window(0, 0, start, start + window))
+        waves.append(_session(export).run(["WAVE"], {k: x[None] for k, x in rows.items()})[0][0])
+    return Audio(np.concatenate(waves)[: len(mel) * manifest.hop_samples], manifest.sample_rate)
 
 
-def score_vocoder(connection: Mapping[str, Any], corpus: Path, judges: Judges) -> dict[str, Any]:
+@cache
+def _session(export: Path) -> Any:
+    return onnxruntime.InferenceSession(export / f"{NAME}.onnx", providers=["CPUExecutionProvider"])
+
+
+def score_vocoder(export: Path, corpus: Path, judges: Judges) -> dict[str, Any]:
     """This uses read speech, since acted corpora repeat a few sentences, which says little of the
     words.
     """
@@ -69,7 +52,7 @@ def score_vocoder(connection: Mapping[str, Any], corpus: Path, judges: Judges) -
     read = [recording for recording in test if recording.speaker not in actors] or test
     chosen = random.Random(0).sample(read, min(len(read), CLIPS))
     real = [load(recording) for recording in chosen]
-    again = [resynthesise(connection, clip.samples) for clip in real]
+    again = [resynthesise(export, clip.samples) for clip in real]
     texts, embed = [recording.text for recording in chosen], Speakers(test).embed
     rows = {
         name: judges.scores(texts, clips) for name, clips in (("recordings", real), (NAME, again))
