@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.stats import sem
 
 from affetto_benchmarks.ablation import switches
-from affetto_benchmarks.ablation.local import Converters
+from affetto_benchmarks.ablation.converters import Converters
 from affetto_frontend.isolation import Workers
 from affetto_training.corpus.layouts import list_corpus
 from affetto_training.evaluation import conversion, emotion_conversion
