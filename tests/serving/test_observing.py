@@ -88,6 +88,10 @@ def test_only_allowed_sites_can_call_from_a_browser(served, server):
     ] * 2
     assert [call(w, Host="foe.example").status_code for w in (served, server)] == [200, 403]
     assert call(server, Origin=server.gateway).ok
+    kserve = f"http://127.0.0.1:{server.http_port}/v2"
+    assert [
+        requests.get(kserve, headers=h).status_code for h in ({}, {"Origin": "https://foe.example"})
+    ] == [200, 403]
     assert call(server, Host="localhost:1").ok
 
 

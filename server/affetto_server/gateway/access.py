@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from affetto_server.door.entry import Door
+
 ANY = "*"
 
 
@@ -14,6 +16,11 @@ class Access:
     keyed: bool
     origins: tuple[str, ...]
     hosts: tuple[str, ...]
+
+    @classmethod
+    def of(cls, door: Door) -> "Access":
+        exposure = door.settings.exposure
+        return cls(door.keys is not None, exposure.origins, exposure.hosts)
 
     def allows(self, origin: str) -> bool:
         return origin.lower() in self.origins or ANY in self.origins

@@ -30,8 +30,7 @@ def application(door: Door) -> web.Application:
 class Gateway:
     def __init__(self, door: Door) -> None:
         self._door, self._reception = door, Reception(door, "gateway")
-        exposure = door.settings.exposure
-        self._access = Access(door.keys is not None, exposure.origins, exposure.hosts)
+        self._access = Access.of(door)
 
     def application(self) -> web.Application:
         app = web.Application(middlewares=[self._answer_errors])

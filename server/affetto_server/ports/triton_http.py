@@ -14,6 +14,7 @@ from affetto_server.door.entry import Door, Visit, bearer
 from affetto_server.door.kserve import LARGEST_REQUESTS
 from affetto_server.door.sequences import is_live
 from affetto_server.gateway import errors
+from affetto_server.gateway.access import Access
 from affetto_server.gateway.bodies import Body
 from affetto_server.gateway.speech import send
 from affetto_server.ports.web_server import session_to
@@ -52,6 +53,7 @@ async def _forward(
     door: Door, request: web.Request, visit: Visit, held: ExitStack
 ) -> web.StreamResponse:
     visit.forwarded = request.method == "GET"
+    Access.of(door).check_site(request)
     if not (path := PATHS.fullmatch(request.path)):
         raise web.HTTPForbidden(text="this API is restricted: no caller may use it")
     if not request.path.endswith(("/live", "/ready")):
