@@ -14,7 +14,7 @@ HOMOGRAPHS = "homographs"
 
 def export(arguments: Namespace) -> None:
     """Write a Triton model repository."""
-    from affetto_export.engines import Platform, build_engines
+    from affetto_export.engines.plans import Platform, build_engines
     from affetto_export.repository import manifests_in, stages_in, write_repository
 
     engines = arguments.target == "tensorrt"

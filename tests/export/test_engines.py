@@ -8,8 +8,8 @@ import pytest
 from helpers import affetto, really_rounded
 
 from affetto_client import Client
-from affetto_export import engine_check
 from affetto_export.configs import CONFIG, TENSORRT_CONFIG, capture_cuda_graphs, read_config
+from affetto_export.engines import engine_check
 from affetto_export.examples import example_feed
 from affetto_export.precision import MARK, mixed
 from affetto_export.repository import stages_in

@@ -15,10 +15,10 @@ from safetensors.torch import save_file
 from torch import nn
 
 from affetto_client import AffettoError, InvalidArgumentError
-from affetto_export import engine_check
 from affetto_export.cache import cache_key, export_all
 from affetto_export.configs import fitted_config, read_config
-from affetto_export.engines import Platform, build_engines
+from affetto_export.engines import engine_check
+from affetto_export.engines.plans import Platform, build_engines
 from affetto_export.exportable import Graph
 from affetto_export.graphs import trace, verify
 from affetto_export.precision import mixed

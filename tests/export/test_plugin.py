@@ -8,8 +8,8 @@ import sys
 import onnx
 import pytest
 
-from affetto_export import builder, engines
-from affetto_export.engines import PLUGIN, Platform, build_engines, plugin_headers
+from affetto_export.engines import builder, plans
+from affetto_export.engines.plans import PLUGIN, Platform, build_engines, plugin_headers
 from affetto_kernels import compiler, onnx_function
 from affetto_kernels.names import OPERATOR
 from affetto_spec.errors import AffettoError
@@ -81,7 +81,7 @@ def test_the_plugin_is_for_the_card_at_hand_or_the_log_says_why_not(
     monkeypatch, tmp_path, caplog, architecture, lacking, reason
 ):
     monkeypatch.delenv("TENSORRT_INCLUDE", raising=False)
-    monkeypatch.setattr(engines, "HEADER_FOLDERS", [tmp_path])
+    monkeypatch.setattr(plans, "HEADER_FOLDERS", [tmp_path])
     if lacking != "headers":
         (tmp_path / "NvInferRuntime.h").touch()
     if lacking == "nvcc":
@@ -113,7 +113,8 @@ def test_the_plugin_registers_with_the_packages_copy_of_tensorrt(tmp_path):
         "import ctypes; host = ctypes.CDLL(__path__[0] + '/libhost.so')"
     )
     script = (
-        "from affetto_export.builder import use_library; use_library('package', './plugin.so');"
+        "from affetto_export.engines.builder import use_library;"
+        "use_library('package', './plugin.so');"
         "import ctypes, package; print(ctypes.c_int.in_dll(package.host, 'plugins').value)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"1\n"

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from affetto_benchmarks.gpu.timing import microseconds
-from affetto_export import engine_check
+from affetto_export.engines import engine_check
 from affetto_export.exportable import Graph, example_inputs
 from affetto_export.precision import LEARNT
 from affetto_kernels import fused, reference

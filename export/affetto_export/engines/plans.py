@@ -14,7 +14,7 @@ from pathlib import Path
 
 import onnx
 
-from affetto_export import builder
+from affetto_export.engines import builder
 from affetto_export.workers import worker_pool
 from affetto_kernels import compiler
 from affetto_spec.errors import AffettoError
@@ -145,7 +145,7 @@ def _install(
         return builder.build(stage, graph, precision, bool(plugin), timings)
 
     if platform.gpu:
-        from affetto_export import engine_check
+        from affetto_export.engines import engine_check
 
         plan, drift = engine_check.build_checked(
             stage, graph, precision, build, engine_check.on_gpu

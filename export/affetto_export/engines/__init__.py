@@ -1,0 +1,1 @@
+"""TensorRT engines: building them, checking them, and keeping them fresh."""
