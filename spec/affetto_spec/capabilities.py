@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
-from affetto_spec.blends import blend_in
 from affetto_spec.errors import InvalidArgumentError, NotFoundError
 from affetto_spec.languages import code_of
+from affetto_spec.shared.blends import blend_in
 from affetto_spec.wire import STREAM_SUFFIX
 
 Task = Literal["speech", "conversion"]

@@ -29,8 +29,8 @@ from wyoming.tts import (
 from affetto_client import FLUSH, Audio, Client, InvalidArgumentError
 from affetto_frontend.audio.voices import Voice
 from affetto_server.gateway.voices import resolve, speaking
-from affetto_spec.blends import blend_in
 from affetto_spec.shared import timbre
+from affetto_spec.shared.blends import blend_in
 
 ROOT, KEY = Path(__file__).parents[2], "a-key-for-the-tests"
 HEADERS = {"Authorization": f"Bearer {KEY}"}

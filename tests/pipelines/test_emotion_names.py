@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import pytest
 
-from affetto_spec.blends import MAX_PARTS, blend_in
 from affetto_spec.emotions import emotion_in, emotion_named
 from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.shared.blends import MAX_PARTS, blend_in
 
 BUNDLED = ["neutral", "angry", "calm", "disgust", "fear", "happy", "sad", "surprised", "whisper"]
 OWN = ["neutral", "excited", "joy", "surprise", "dead pan"]

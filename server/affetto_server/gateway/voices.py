@@ -9,10 +9,10 @@ import reprlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from affetto_spec.blends import blend_in
 from affetto_spec.capabilities import ModelEntry, split_voice
 from affetto_spec.emotions import emotion_named
 from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.shared.blends import blend_in
 
 Models = Mapping[str, ModelEntry]
 

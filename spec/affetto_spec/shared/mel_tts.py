@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from affetto_spec.blends import MAX_PARTS
 from affetto_spec.limits import COMMON_WINDOWS, TOKEN_BUCKETS, WINDOW_BUCKETS
 from affetto_spec.shared import hifigan
+from affetto_spec.shared.blends import MAX_PARTS
 from affetto_spec.shared.timbre import TIMBRE
 from affetto_spec.stages import Axis, Port, Stage
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from affetto_client.text.ssml import is_ssml
 from affetto_frontend.text.document import Style
 from affetto_spec.arrays import Arrays
-from affetto_spec.blends import blend_in
 from affetto_spec.capabilities import objection, split_voice
 from affetto_spec.emotions import emotion_named
 from affetto_spec.errors import InvalidArgumentError
@@ -23,6 +22,7 @@ from affetto_spec.limits import (
 )
 from affetto_spec.manifest import Manifest
 from affetto_spec.pipelines import PIPELINES
+from affetto_spec.shared.blends import blend_in
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from affetto_frontend.audio.voices import served
 from affetto_server.pipelines.shared.inputs import emotion_shares
 from affetto_server.pipelines.shared.speech import Synthesiser, Utterance
 from affetto_spec.arrays import Arrays
-from affetto_spec.blends import MAX_PARTS
 from affetto_spec.shared import timbre
+from affetto_spec.shared.blends import MAX_PARTS
 from affetto_spec.shared.mel_tts import MAX_TOKENS
 from affetto_spec.shared.windows import Window, mel_window
 
