@@ -22,6 +22,8 @@ MARKUP = {
     "Use the <pre> tag. Then stop.": "Use the pre tag. | Then stop.",
     "Press <Enter> for a List<String> now.": "Press Enter for a List String now.",
     "Go <!-- on. And stop.": "Go on. | And stop.",
+    "Go <!-- on.\n\nStop --> here.": "Go on. (0.5) Stop to here.",
+    "Put <think> and </think> round it.": "Put think and think round it.",
     "Go <!-- not this --> on.": "Go on.",
     "<think>I never close. So say this.": "I never close. | So say this.",
     "<think>Plan. Act.</think>\n<p>Tea &amp; <b>cake</b> [3].</p>": "Tea and cake.",

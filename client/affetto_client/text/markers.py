@@ -234,7 +234,10 @@ class _Scanner:
     def _angle(self, at: int) -> int:
         text = self._text
         if text.startswith("<!--", at):
-            closer = self._closer(r"-->|(<!--)", at + 4, MAX_COMMENT_CHARACTERS)
+            # Inside a line, as in CommonMark, a comment must end within its paragraph.
+            in_line = re.search(r"\w[^\n>]*\Z", text[max(at - 20, 0) : at])
+            markers = r"-->|(<!--|\n *\n)" if in_line else r"-->|(<!--)"
+            closer = self._closer(markers, at + 4, MAX_COMMENT_CHARACTERS)
             return self._replace(at, closer.end() if closer else at + 4)
         if link := _AUTOLINK.match(text, at):
             return link.end()
@@ -245,6 +248,9 @@ class _Scanner:
         name = tag["name"].lower()
         if not tag["closes"] and (end := self._block(tag, name)):
             return end
+        talked_of = name in (*_THOUGHTS, *_PROGRAMS) and tags.is_mentioned(tag)
+        if talked_of or tags.follows_an_article(tag):
+            return self._escape(at)
         if not (tags.is_plainly_markup(tag) or self._closes_on_its_line(tag)):
             return self._escape(at)
         if tags.is_ssml(tag):

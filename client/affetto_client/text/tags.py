@@ -66,6 +66,15 @@ def is_mentioned(tag: re.Match[str]) -> bool:
     return not tag["attributes"] and bool(re.fullmatch(r"[\w,] [ .,;:?!]?", before + after))
 
 
+def follows_an_article(tag: re.Match[str]) -> bool:
+    before = tag.string[max(tag.start() - 5, 0) : tag.start()]
+    return (
+        is_mentioned(tag)
+        and not tag["closes"]
+        and bool(re.search(r"(?i)\b(?:the|an?|use) \Z", before))
+    )
+
+
 def is_plainly_markup(tag: re.Match[str]) -> bool:
     """Tell a tag from "press <Enter>", "List<String>" and "use the <pre> tag"."""
     name, text = tag["name"], tag.string

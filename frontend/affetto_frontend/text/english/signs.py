@@ -105,7 +105,7 @@ BEFORE_NUMBERS: list[tuple[str, Rewrite]] = [
         r"|(?<=[<>=+*^/(])a\b(?! [a-z]{2})",
         "A",
     ),
-    (r"</?([A-Za-z][\w.:-]{0,40})>", r" \1 "),
+    (r"<{1,2}/?([A-Za-z][\w.:-]{0,40})>{1,2}", r" \1 "),
     (r"(?<![<=>-])[<>](?![<=>])", _comparison),
 ]
 RULES: list[tuple[str, Rewrite]] = [
