@@ -4,6 +4,7 @@ import asyncio
 import json
 import queue
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count
@@ -24,9 +25,14 @@ from helpers import (
 )
 from tritonclient.grpc import InferenceServerClient, InferenceServerException
 
+from affetto_cli.targets import scratch_repository
 from affetto_client import AsyncClient, Audio, InvalidArgumentError, UnavailableError
 from affetto_export.sizing import usable_cores
 from affetto_frontend.audio.pitch import track_pitch
+from affetto_server.runtime.local import LocalModels
+from affetto_server.runtime.stage import Stage
+from affetto_spec.manifest import Manifest
+from affetto_spec.stages import SequenceFlags
 from affetto_training.evaluation.similarity import Speakers
 
 VOICES = ("slt", "bdl", "kathleen")
@@ -135,6 +141,31 @@ def test_silence_gives_silence(client, speech):
     assert np.abs(live(client, np.pad(speech, (0, 16000)))[-8000:]).max() < 2e-4
     with pytest.raises(InvalidArgumentError, match="no speech"):
         client.convert(wav_bytes(np.zeros(16000), 16000))
+
+
+def test_local_steps_that_wait_together_share_a_batch_and_fail_alone(speech, monkeypatch):
+    sizes, run = [], Stage.run
+    monkeypatch.setattr(Stage, "run", lambda *call: sizes.append(len(call[1])) or run(*call))
+    with scratch_repository(["dualvc"], []) as repository, ThreadPoolExecutor(4) as pool:
+        models = LocalModels(repository, turn := threading.Lock())
+        stage = Manifest.read(repository / "dualvc").stages()[0]
+        batcher = models.load(stage.name)
+
+        def step(number, start=True):
+            inputs = {p.name: np.ones(p.shape(1, 32), p.dtype) for p in stage.inputs}
+            inputs["TIMBRE"] *= 0
+            inputs["PCM"] = speech[None, number * 4000 :][:, :8192].copy()
+            return models(stage.name, inputs, ["WAVE"], SequenceFlags(number, start, True))["WAVE"]
+
+        alone = [step(number) for number in (1, 2, 3)]
+        for stranger in (False, True):
+            with turn:
+                jobs = [pool.submit(step, n, n < 4) for n in range(1, 4 + stranger)]
+                wait_for(lambda jobs=jobs: sum(map(len, batcher._open.values())) == len(jobs))
+            for job, expected in zip(jobs, alone, strict=False):
+                assert_same(job.result(), expected)
+        assert isinstance(jobs[3].exception(), KeyError)
+    assert sizes[:4] == [1, 1, 1, 3]
 
 
 def test_streams_that_share_batches_equal_themselves_alone(scheduled, scheduled_client, speech):

@@ -72,7 +72,8 @@ def test_limits_and_instances_follow_the_cores_and_the_target(server, memory):
     (_, two), (_, sixteen), (threads, gpu) = sized(2), sized(16), sized(8, target="tensorrt")
     for name in ("emoq_tts", "emoq_tts_stream", "dualvc_stream"):
         assert limit(gpu[name]) == 2 * limit(sixteen[name]) == 16 * limit(two[name])
-        assert instances(gpu[name]) >= instances(sixteen[name]) > instances(two[name]) == 1
+        assert instances(gpu[name]) >= instances(sixteen[name]) > instances(two[name])
+        assert instances(two[name]) == (2 if name == "dualvc_stream" else 1)
     assert instances(sixteen["hifigan"]) == 16
     assert threads == 128
     assert ["local_calls" in c["emoq_tts"].parameters for c in (two, gpu)] == [True, False]

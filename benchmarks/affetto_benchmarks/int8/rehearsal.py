@@ -52,15 +52,11 @@ class Recorder(LocalModels):
         super().__init__(repository)
         self.calls = defaultdict[str, list[Call]](list)
 
-    def __call__(
-        self,
-        model: str,
-        inputs: Arrays,
-        outputs: Sequence[str],
-        sequence: SequenceFlags | None = None,
+    def run(
+        self, model: str, inputs: Arrays, outputs: Sequence[str], sequence: SequenceFlags | None
     ) -> Arrays:
         self.calls[model].append(Call(inputs, bool(sequence and not sequence.start)))
-        return super().__call__(model, inputs, outputs, sequence)
+        return super().run(model, inputs, outputs, sequence)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import os
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -172,7 +172,7 @@ class Front(ABC):
         if self._local_turns:
             from affetto_server.runtime.local import LocalModels
 
-            inner = LocalModels(self._repository)
+            inner = LocalModels(self._repository, self._local_turns)
 
         def call(
             model: str,
@@ -180,8 +180,7 @@ class Front(ABC):
             outputs: Sequence[str],
             sequence: SequenceFlags | None = None,
         ) -> Arrays:
-            with self._local_turns or nullcontext():
-                return inner(inner_name(model, manifest.generation), inputs, outputs, sequence)
+            return inner(inner_name(model, manifest.generation), inputs, outputs, sequence)
 
         return runner_class(self.pipeline.name)(manifest, call, self._workers, self._repository)
 
