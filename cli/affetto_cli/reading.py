@@ -6,7 +6,7 @@ from typing import Any
 
 from affetto_cli.inputs import read_lexicon, whole_text
 from affetto_spec.errors import InvalidArgumentError
-from affetto_spec.languages import code_of
+from affetto_spec.languages import LANGUAGES, code_of
 
 
 def read(arguments: Namespace) -> None:
@@ -18,7 +18,11 @@ def read(arguments: Namespace) -> None:
 
     inventory = default_inventory()
     own, others = code_of(inventory["espeak_voice"]), inventory.get("languages", {})
-    cast = Cast("Affetto", {voice: others.get(voice, own) for voice in inventory["voices"]})
+    languages = {voice: others.get(voice, own) for voice in inventory["voices"]}
+    named = code_of(arguments.language or "")
+    # A language's rules can be tried before a voice has been trained in it.
+    unvoiced = {"": named} if named in LANGUAGES.keys() - languages.values() else {}
+    cast = Cast("Affetto", languages | unvoiced)
     lexicon = Lexicon(read_lexicon(arguments.lexicon) if arguments.lexicon else {})
     whole = whole_text(arguments.text)
     lines = whole.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
@@ -26,7 +30,11 @@ def read(arguments: Namespace) -> None:
         result: dict[str, Any]
         try:
             voice = inventory["espeak_voice"], inventory["phoneme_ids"]
-            result = {"sentences": list(preview(text, *voice, lexicon, cast, arguments.language))}
+            result = {
+                "sentences": list(
+                    preview(text, *voice, lexicon, cast, arguments.language, bool(unvoiced))
+                )
+            }
         except InvalidArgumentError as error:
             if not arguments.lines:
                 raise

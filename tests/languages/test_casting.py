@@ -1,4 +1,5 @@
 import pytest
+from helpers import affetto
 
 from affetto_frontend.text.languages.casting import Cast
 from affetto_frontend.text.lexicon import Lexicon
@@ -95,3 +96,8 @@ def test_a_given_pronunciation_keeps_its_trill_inside_a_sentence(voice):
     lexicon = Lexicon({"Xy": "/ˈrosa/"})
     (shown,) = preview("la Xy de Ana", voice, phoneme_ids(ID.values()), lexicon)
     assert " rˈosa d" in shown["phonemes"].replace("ð", "d")
+
+
+def test_read_shows_a_language_whether_or_not_a_voice_speaks_it():
+    shown = affetto("read", "--language", "es", "1 niño").stdout
+    assert shown.split() == ["un", "niño.", "ˈun", "nˈiɲo."]

@@ -19,8 +19,12 @@ def preview(
     lexicon: Lexicon,
     cast: Cast | None = None,
     language: str | None = None,
+    all_symbols: bool = False,
 ) -> Iterator[dict[str, str]]:
-    """Yield each sentence. A text that is too long for one request is read in parts."""
+    """Yield each sentence. A text that is too long for one request is read in parts.
+
+    Symbols that the voice lacks are left out, unless `all_symbols` is set.
+    """
     alphabet = Alphabet(espeak_voice, phoneme_ids)
     language = language if cast else alphabet.language
     splitter = Splitter(language, detecting=language is None)
@@ -31,7 +35,8 @@ def preview(
         script = Script(part, language, [lexicon], cast=cast)
         language = script.role.language
         for phrase in script.phrases:
-            phonemes = "".join(s for s in phonemizer.phonemes(phrase) if s in phoneme_ids)
+            symbols = phonemizer.phonemes(phrase)
+            phonemes = "".join(s for s in symbols if all_symbols or s in phoneme_ids)
             if spoke_now := bool(phonemes.strip()):
                 yield {"words": " ".join(word.text for word in phrase.spoken), "phonemes": phonemes}
             spoke |= spoke_now
