@@ -67,12 +67,13 @@ def _piper(graph: str, threads: int) -> Sentences:
 
 def _kokoro(voice: str, threads: int) -> Sentences:
     """This runs its published fp32 graph, behind our own text front end."""
-    from affetto_training.teacher.kokoro import SAMPLE_RATE, Kokoro, phonemes_of
+    from affetto_training.teacher.kokoro import SAMPLE_RATE, Kokoro, phonemes_of, tokens
+    from affetto_training.teacher.languages import language_of
 
-    model = Kokoro(threads)
+    model, language = Kokoro(threads), language_of(voice)
     return lambda text: (
-        Audio(model.speak(model.tokens(phonemes)[0], voice), SAMPLE_RATE)
-        for phonemes in phonemes_of(text)
+        Audio(model.speak(tokens(phonemes, language)[0], voice), SAMPLE_RATE)
+        for phonemes in phonemes_of(text, language)
     )
 
 

@@ -68,6 +68,17 @@ def _http_url(text: str) -> str:
     return text
 
 
+def _add_training(sub: argparse.ArgumentParser) -> None:
+    budget = sub.add_mutually_exclusive_group()
+    budget.add_argument("--minutes", type=_positive, default=30.0, help="default: %(default)s")
+    budget.add_argument("--steps", type=_count, help="an exact number for each phase")
+    sub.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda if there is one")
+    sub.add_argument(
+        "--scale", type=_count, metavar="N", help="batches N times as large, for a GPU"
+    )
+    sub.add_argument("--seed", type=int, default=0)
+
+
 def parser() -> argparse.ArgumentParser:
     root = _Parser(prog="affetto", description="Expressive speech on Triton Inference Server.")
     root.add_argument("--version", action="version", version=f"affetto {version('affetto')}")
@@ -323,6 +334,15 @@ def parser() -> argparse.ArgumentParser:
         default=100,
         help="how many of them as audio (default: %(default)s)",
     )
+    sub.add_argument(
+        "--actors",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="CORPUS",
+        help="emotional recordings, whose emotions the voices learn to play",
+    )
+    _add_training(sub)
 
     sub = command(building.train)
     sub.add_argument("recipe", choices=(*MODELS, building.HOMOGRAPHS))
@@ -345,14 +365,7 @@ def parser() -> argparse.ArgumentParser:
         "--references", type=Path, metavar="CORPUS", help="more recordings to tell emotions by"
     )
     sub.add_argument("--run", type=Path, help="the folder to resume from (default: runs/RECIPE)")
-    budget = sub.add_mutually_exclusive_group()
-    budget.add_argument("--minutes", type=_positive, default=30.0, help="default: %(default)s")
-    budget.add_argument("--steps", type=_count, help="an exact number for each phase")
-    sub.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda if there is one")
-    sub.add_argument(
-        "--scale", type=_count, metavar="N", help="batches N times as large, for a GPU"
-    )
-    sub.add_argument("--seed", type=int, default=0)
+    _add_training(sub)
     sub.add_argument("--voice", help="the teacher: a Piper voice's hub name or .onnx file")
     sub.add_argument("--speaker", type=int, help="which of that voice's speakers")
     sub.add_argument("--hub", metavar="MODEL", help="where self-supervised features come from")
@@ -362,6 +375,12 @@ def parser() -> argparse.ArgumentParser:
         nargs=2,
         metavar=("CONTENT", "EMOTION"),
         help="of that model (default: 4 3)",
+    )
+    sub.add_argument(
+        "--only-emotions",
+        action="store_true",
+        default=None,
+        help="give --init the corpus's emotions, and change nothing else",
     )
     sub.add_argument(
         "--no-orthogonality",

@@ -4,10 +4,14 @@ import importlib
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.manifest import Precision
 from affetto_spec.pipelines import embedded_in
+
+if TYPE_CHECKING:
+    from affetto_training.trainer import Trainer
 
 HOMOGRAPHS = "homographs"
 
@@ -86,7 +90,9 @@ def teach(arguments: Namespace) -> None:
     """Have Kokoro-82M speak a corpus to train on, or continue one."""
     from affetto_training.teacher.recipe import teach
 
-    teach(arguments.output, arguments.text, arguments.voice, arguments.render, arguments.sentences)
+    folder, counts = arguments.output, (arguments.render, arguments.sentences)
+    trainer = _trainer(arguments, folder / "search")
+    teach(folder, arguments.text, arguments.voice, counts, arguments.actors, trainer)
     print(arguments.output)
 
 
@@ -94,20 +100,25 @@ def train(arguments: Namespace) -> None:
     """Train a model, or continue an interrupted run."""
     if arguments.recipe == HOMOGRAPHS:
         return _train_homographs(arguments)
-    import torch
-
     from affetto_training.job import OPTIONS, Job
-    from affetto_training.trainer import Budget, Trainer
 
     recipe = importlib.import_module(f"affetto_training.{arguments.recipe}.recipe")
     run = arguments.run or Path("runs", arguments.recipe)
     checkpoint = run / f"{arguments.recipe}.safetensors"
     job = Job(arguments.corpus, checkpoint, **{name: vars(arguments)[name] for name in OPTIONS})
-    device = arguments.device or ("cuda" if torch.cuda.is_available() else "cpu")
-    budget = Budget(arguments.minutes, arguments.steps)
-    recipe.train(job, Trainer(run, budget, device, arguments.seed, job.scale or 1))
+    recipe.train(job, _trainer(arguments, run))
     print(checkpoint)
     return None
+
+
+def _trainer(arguments: Namespace, run: Path) -> "Trainer":
+    import torch
+
+    from affetto_training.trainer import Budget, Trainer
+
+    device = arguments.device or ("cuda" if torch.cuda.is_available() else "cpu")
+    budget = Budget(arguments.minutes, arguments.steps)
+    return Trainer(run, budget, device, arguments.seed, arguments.scale or 1)
 
 
 def _train_homographs(arguments: Namespace) -> None:

@@ -27,6 +27,7 @@ class Job:
     hub: str | None = None
     layers: Sequence[int] | None = None
     no_orthogonality: bool | None = None
+    only_emotions: bool | None = None
 
     def recordings(self) -> list[Recording]:
         return [recording for corpus in self.corpora for recording in list_corpus(corpus)]

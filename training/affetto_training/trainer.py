@@ -173,21 +173,14 @@ def optimise(
     optimisers: Optimizer | Sequence[Optimizer],
     loss: Tensor,
     max_norm: float = 10.0,
-    aside: Tensor | None = None,
 ) -> None:
-    """Make one update of these optimisers' parameters alone; a non-finite gradient is skipped.
-
-    `aside` is a further loss, which only the last optimiser's parameters follow.
-    """
+    """Make one update of these optimisers' parameters alone; a non-finite gradient is skipped."""
     each = [optimisers] if isinstance(optimisers, Optimizer) else optimisers
     parameters = [p for optimiser in each for g in optimiser.param_groups for p in g["params"]]
     for optimiser in each:
         optimiser.zero_grad()
     loss.backward(inputs=parameters)
     norm = nn.utils.clip_grad_norm_(parameters, max_norm)
-    if aside is not None:
-        aside.backward(inputs=(own := [p for g in each[-1].param_groups for p in g["params"]]))
-        norm = norm + nn.utils.clip_grad_norm_(own, 10 * max_norm)
     if norm.isfinite():
         for optimiser in each:
             optimiser.step()

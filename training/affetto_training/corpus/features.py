@@ -2,11 +2,15 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
+from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +29,8 @@ VERSION = 1
 MAX_DISAGREEMENT = 0.1
 """Praat and the teacher may differ by this much in log F0."""
 MIN_SECONDS, MAX_SECONDS = 0.2, 60.0
+MIN_SHARED_RECORDINGS = 400
+"""A folder of this many recordings is shared among the cores."""
 _COLUMNS = {"samples": np.float16, "mel": np.float16, "f0_hz": np.float32, "voiced": np.bool_}
 
 
@@ -81,7 +87,8 @@ def _pitch(
     """Praat is the more exact, but the teacher's own curve has no errors of an octave."""
     f0_hz, voiced = track_pitch(samples)
     if recording.lesson:
-        played = Lesson.read(recording.lesson).contour(len(f0_hz))
+        lesson = Lesson.read(recording.lesson)
+        played, voiced = lesson.contour(len(f0_hz)), voiced & (not lesson.whispered)
         off = np.log(f0_hz) - played
         (agreed,) = np.nonzero(voiced & (np.abs(off) < MAX_DISAGREEMENT))
         correction = np.interp(np.arange(len(off)), agreed, off[agreed]) if len(agreed) else 0
@@ -89,16 +96,25 @@ def _pitch(
     return f0_hz, voiced
 
 
+def _columns(recording: Recording) -> list[NDArray[Any]]:
+    samples = read_recording(recording.path)
+    columns = samples, log_mel(samples), *_pitch(recording, samples)
+    return [x.astype(dtype) for x, dtype in zip(columns, _COLUMNS.values(), strict=True)]
+
+
 def _extract(recordings: Sequence[Recording], folder: Path) -> None:
     frames = []
     with ExitStack() as stack:
+        rows: Iterator[list[NDArray[Any]]] = map(_columns, recordings)
+        if len(recordings) >= MIN_SHARED_RECORDINGS:
+            pool = ProcessPoolExecutor(len(os.sched_getaffinity(0)), get_context("fork"))
+            stack.callback(pool.shutdown, cancel_futures=True)
+            rows = pool.map(_columns, recordings, chunksize=8)
         files = [stack.enter_context((folder / name).open("wb")) for name in _COLUMNS]
-        for index, recording in enumerate(recordings):
+        for index, (recording, columns) in enumerate(zip(recordings, rows, strict=True)):
             if index % 1000 == 0:
                 log.info("features: %d of %d in %s", index, len(recordings), recording.path.parent)
-            samples = read_recording(recording.path)
-            columns = samples, log_mel(samples), *_pitch(recording, samples)
-            for file, column, dtype in zip(files, columns, _COLUMNS.values(), strict=True):
-                file.write(column.astype(dtype).tobytes())
-            frames.append(len(samples) // HOP_SAMPLES)
+            for file, column in zip(files, columns, strict=True):
+                file.write(column.tobytes())
+            frames.append(len(columns[0]) // HOP_SAMPLES)
     np.save(folder / "frames.npy", frames)

@@ -53,6 +53,8 @@ class Recording:
     """This is `low` or `high`, where an actor was asked for one."""
     lesson: Path | None = None
     """This is the teacher's own timing and pitch, where it is the speaker."""
+    strength: float | None = None
+    """How strongly the teacher played the emotion; 1 is usual."""
 
     @property
     def convincing(self) -> bool:
@@ -98,7 +100,8 @@ def _taught(root: Path) -> Iterator[Recording]:
     for path in lessons_in(root):
         if (audio := audio_of(path)).is_file():
             lesson = Lesson.read(path)
-            yield Recording(audio, lesson.voice, lesson.text, split=lesson.split, lesson=path)
+            labels = {n: getattr(lesson, n) for n in ("emotion", "language", "split", "strength")}
+            yield Recording(audio, lesson.voice, lesson.text, lesson=path, **labels)
 
 
 def _ljspeech(root: Path) -> Iterator[Recording]:

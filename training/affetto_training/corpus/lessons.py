@@ -37,6 +37,12 @@ class Lesson:
     range.
     """
     split: str = "train"
+    emotion: str = "neutral"
+    strength: float = 0.0
+    """How strongly the emotion was played; 1 is usual."""
+    language: str = "en"
+    whispered: bool = False
+    """Whether the sound has no voice. Its pitch is then that of the same line said aloud."""
 
     def write(self, path: Path) -> None:
         with replacing(path) as scratch:
@@ -46,22 +52,13 @@ class Lesson:
     def read(cls, path: Path) -> "Lesson":
         return cls(**json.loads(path.read_bytes()))
 
-    def edges(self) -> NDArray[np.int64]:
-        """Return where each token starts to be heard, and the last one ends, in units.
-
-        Kokoro's decoder runs one token ahead of its durations: each sounds in the time of the
-        token before it.
-        """
-        ends = np.cumsum(self.units)
-        return np.array([0, max(ends[0] - ONSET_UNITS, 0), *ends[:-2], ends[-1]])
-
     def timing(self) -> tuple[str, NDArray[np.int64]]:
         """Return the phonemes, from START to END, and the mel frames of each.
 
         As in the aligner's output, a stress mark and a space between two sounds have none.
         """
         phonemes, lengths, carried = START, [0.0], 0.0
-        lead, *spans, tail = np.diff(self.edges())
+        lead, *spans, tail = np.diff(edges_of(self.units))
         lengths[0] = lead
         for symbols, span in zip(self.symbols[1:-1], spans, strict=True):
             if phonemes[-1] == " " and symbols and span >= PAUSE_UNITS:
@@ -85,11 +82,21 @@ class Lesson:
         """Return log F0 at the centre of each mel frame, with its gaps bridged."""
         f0_hz = np.array(self.f0_hz, np.float32)
         voiced = steadily_voiced(f0_hz)
-        spoken = np.arange(len(f0_hz)) < 2 * (self.edges()[-3] + RELEASE_UNITS)
+        spoken = np.arange(len(f0_hz)) < 2 * (edges_of(self.units)[-3] + RELEASE_UNITS)
         level = voiced & spoken & (np.abs(np.gradient(np.log(f0_hz.clip(1)))) < MAX_SLOPE)
         (steady,) = np.nonzero(level if level.any() else voiced)
         at = (np.arange(frames) + 0.5) * HOP_SAMPLES / SAMPLE_RATE / (UNIT_S / 2) - 0.5
         return np.interp(at, steady, np.log(f0_hz[steady])).astype(np.float32)
+
+
+def edges_of(units: list[int]) -> NDArray[np.int64]:
+    """Return where each token starts to be heard, and the last one ends, in units.
+
+    Kokoro's decoder runs one token ahead of its durations: each sounds in the time of the token
+    before it.
+    """
+    ends = np.cumsum(units)
+    return np.array([0, max(ends[0] - ONSET_UNITS, 0), *ends[:-2], ends[-1]])
 
 
 def audio_of(lesson: Path) -> Path:

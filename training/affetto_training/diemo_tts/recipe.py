@@ -9,16 +9,11 @@ from torch import Tensor
 
 from affetto_models.pipelines.diemo_tts.model import DiemoTts, EmotionEncoder
 from affetto_spec.errors import InvalidArgumentError
-from affetto_training.corpus.voices import balanced
 from affetto_training.diemo_tts.attributes import predict_attributes
 from affetto_training.diemo_tts.clusters import cluster_emotions
 from affetto_training.diemo_tts.dino import fit_emotion_encoder
-from affetto_training.diemo_tts.sharpening import mixture_of, on_arc, sharpen, spread_means
-from affetto_training.directions import SPEECH
-from affetto_training.emotion_critic import train_critic
-from affetto_training.fastspeech.acting import survey_acting
+from affetto_training.diemo_tts.sharpening import on_arc, sharpen, spread_means
 from affetto_training.fastspeech.batches import Batch
-from affetto_training.fastspeech.emotion_loss import EmotionLoss, EmotionTarget
 from affetto_training.fastspeech.examples import Corpus
 from affetto_training.fastspeech.fitting import fit_backbone, initialise, start
 from affetto_training.job import Job
@@ -27,7 +22,6 @@ from affetto_training.trainer import Losses, Trainer
 log = logging.getLogger(__name__)
 
 EMBEDDED_FRAMES, EMBEDDING_BATCH = 192, 32
-MAX_BLUR = 0.4
 
 
 def _cluster(corpus: Corpus) -> tuple[Tensor, Tensor]:
@@ -57,7 +51,7 @@ def _embed(trainer: Trainer, encoder: EmotionEncoder, corpus: Corpus) -> Tensor:
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    corpus, config = start(job, trainer, SPEECH, "encoder")
+    corpus, config = start(job, trainer, "encoder")
     if not corpus.actors:
         raise InvalidArgumentError(
             "diemo_tts needs emotional recordings; add a --corpus such as CREMA-D or ESD"
@@ -65,7 +59,7 @@ def train(job: Job, trainer: Trainer) -> None:
     model = DiemoTts(config)
     initialise(model.backbone, corpus, job.init)
     model.to(trainer.device)
-    encoder, acting = model.emotion_encoder, survey_acting(corpus)
+    encoder, strengths = model.emotion_encoder, torch.tensor([e.strength for e in corpus.examples])
     if job.encoder:
         encoder.load_state_dict(DiemoTts.load(job.encoder).emotion_encoder.state_dict())
     else:
@@ -73,7 +67,7 @@ def train(job: Job, trainer: Trainer) -> None:
         fit_emotion_encoder(trainer, 0.1, encoder, corpus, clusters.numpy(), attributes.numpy())
     distilled = trainer.cached("distilled", lambda: _embed(trainer, encoder, corpus))
     axes = spread_means(corpus, distilled).to(trainer.device)
-    sharpen(trainer, 0.25 if job.encoder else 0.15, encoder, corpus, axes, acting.strengths)
+    sharpen(trainer, 0.25 if job.encoder else 0.15, encoder, corpus, axes, strengths)
     named = torch.arange(len(axes), device=trainer.device)
     model.emotion_prototypes.copy_(on_arc(axes, named, (named > 0).float()))
     heard = trainer.cached("sharpened", lambda: _embed(trainer, encoder, corpus))
@@ -83,23 +77,10 @@ def train(job: Job, trainer: Trainer) -> None:
     def embedded(batch: Batch, _: Tensor) -> tuple[Tensor, Losses]:
         return model.condition(embeddings[batch.indices]), {}
 
-    labels = torch.tensor([example.emotion for example in corpus.examples])
-    chances = balanced(acts.float(), labels, [1.0] * len(axes)).nan_to_num()
-
-    def draw_targets(rows: int) -> EmotionTarget:
-        drawn = embeddings[torch.multinomial(chances, rows, replacement=True)]
-        # The encoder knows these recordings. A stranger's will have some of another emotion.
-        blur = MAX_BLUR * torch.rand_like(drawn[:, :1]).square()
-        blurred = torch.nn.functional.normalize(drawn.lerp(drawn.roll(1, 0), blur))
-        return EmotionTarget(model.condition(blurred), mixture_of(axes, blurred))
-
-    emotion_loss = EmotionLoss(
-        train_critic(trainer, 0.1, corpus), model.backbone, acting.changes, draw_targets
-    )
     fit = partial(
         fit_backbone, trainer, corpus=corpus, backbone=model.backbone, emotion_of=embedded
     )
     if not job.init:
         fit("speech", 0.4, 1.5e-3)
-    fit("expressive", 0.65 if job.init else 0.25, 3e-4, adversarial=True, emotion_loss=emotion_loss)
+    fit("expressive", 0.65 if job.init else 0.25, 3e-4, adversarial=True)
     model.save(job.checkpoint)

@@ -13,8 +13,10 @@ from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.arrays import excerpt, mask
 from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
 from affetto_training.corpus.voices import balanced
+from affetto_training.diff_emotion_vc.critic import Speech
+from affetto_training.diff_emotion_vc.directions import direction_of
 from affetto_training.diff_emotion_vc.parallel import find_parallel, matching_frames
-from affetto_training.fastspeech.batches import Speech, excerpt_start
+from affetto_training.fastspeech.batches import excerpt_start
 from affetto_training.fastspeech.examples import Corpus, Example
 
 UNITS, REFERENCE_UNITS = 20, 28
@@ -126,7 +128,7 @@ class Batches:
         return (
             excerpt(self._features[index][:, 1], *steps),
             mask(units - skipped, 0, REFERENCE_UNITS)[:, None],
-            np.array([height / PITCH_UNIT * self._corpus.direction(example.emotion).height]),
+            np.array([height / PITCH_UNIT * direction_of(self._corpus, example.emotion).height]),
         )
 
 

@@ -6,6 +6,7 @@ import torch
 
 from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc
 from affetto_training.diff_emotion_vc.batches import Batches
+from affetto_training.diff_emotion_vc.directions import direction_of
 from affetto_training.fastspeech.examples import Corpus
 
 REFERENCES = 256
@@ -16,4 +17,4 @@ def name_emotions(model: DiffEmotionVc, corpus: Corpus, batches: Batches) -> Non
     for label, prototype in enumerate(model.emotion_prototypes):
         some = batches.references(torch.full((REFERENCES,), label))
         prototype.copy_(model.emotion_encoder(some.features, some.mask)[:, 0].mean(dim=0))
-        model.stretches[label] = math.log(corpus.direction(label).stretch)
+        model.stretches[label] = math.log(direction_of(corpus, label).stretch)

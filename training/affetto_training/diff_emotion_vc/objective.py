@@ -11,9 +11,9 @@ from affetto_models.pipelines.diff_emotion_vc.model import NUANCE, DiffEmotionVc
 from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.shared.mel import BANDS
 from affetto_training.diff_emotion_vc.batches import Batches, Sources
+from affetto_training.diff_emotion_vc.critic import EmotionCritic
 from affetto_training.diff_emotion_vc.losses import Heads, orthogonality
 from affetto_training.discriminators import MelAdversary
-from affetto_training.emotion_critic import EmotionCritic
 from affetto_training.fastspeech.examples import Corpus
 from affetto_training.trainer import Losses, masked_mean
 

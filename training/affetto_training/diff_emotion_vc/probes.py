@@ -22,8 +22,8 @@ from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UN
 from affetto_training.corpus.features import load_clips
 from affetto_training.corpus.layouts import Recording, list_corpus
 from affetto_training.diff_emotion_vc.batches import READ_REFERENCE_WEIGHT, STEP_FRAMES
+from affetto_training.diff_emotion_vc.directions import direction_of
 from affetto_training.diff_emotion_vc.features import load_features
-from affetto_training.fastspeech.acting import survey_acting
 from affetto_training.fastspeech.examples import Corpus
 from affetto_training.trainer import Trainer
 
@@ -49,7 +49,7 @@ def list_references(path: Path, emotions: Sequence[str]) -> list[Recording]:
 
 
 def corpus_rows(corpus: Corpus, features: Sequence[NDArray[np.float16]]) -> list[Row]:
-    strengths = survey_acting(corpus).strengths.tolist()
+    strengths = [example.strength for example in corpus.examples]
     return [
         Row(
             _statistics(x, example.first_frame + cut.start, len(cut)),
@@ -105,7 +105,7 @@ def fit_probes(model: DiffEmotionVc, corpus: Corpus, rows: Sequence[Row]) -> Non
     for buffer, values in ((model.probe, slopes), (model.probe_bias, bias)):
         buffer.copy_(pad(values, (buffer.shape[-1] - values.shape[-1], 0)))
     model.probe_bias += model.probe_bias.new_tensor(
-        [corpus.direction(label).prior for label in range(len(model.probe_bias))]
+        [direction_of(corpus, label).prior for label in range(len(model.probe_bias))]
     )
     model.probe *= DECISIVENESS
     model.probe_bias *= DECISIVENESS

@@ -16,6 +16,7 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.shared.speaker import partials
 from affetto_training.corpus.features import audio_key
 from affetto_training.diff_emotion_vc.batches import Batches
+from affetto_training.diff_emotion_vc.critic import train_critic
 from affetto_training.diff_emotion_vc.features import choose, load_features
 from affetto_training.diff_emotion_vc.naming import name_emotions
 from affetto_training.diff_emotion_vc.objective import Objective
@@ -25,9 +26,7 @@ from affetto_training.diff_emotion_vc.probes import (
     list_references,
     reference_rows,
 )
-from affetto_training.directions import DIFF_EMOTION_VC
 from affetto_training.discriminators import MelAdversary
-from affetto_training.emotion_critic import train_critic
 from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.job import Job
 from affetto_training.muon import muon
@@ -80,7 +79,7 @@ def _config(job: Job, corpus: Corpus) -> DiffEmotionConfig:
 def train(job: Job, trainer: Trainer) -> None:
     job.take("size", "init", "hub", "layers", "no_orthogonality", "references")
     recordings = job.recordings()
-    whole = dataclasses.replace(prepare(recordings), directions=DIFF_EMOTION_VC)
+    whole = prepare(recordings)
     if not whole.actors:
         raise InvalidArgumentError(
             "diff_emotion_vc needs emotional recordings; add a --corpus such as CREMA-D or ESD"

@@ -1,22 +1,21 @@
 """EmoQ-TTS's two stages: learn emotion features beside the backbone, then quantise them."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot, pad
+from torch.nn.functional import cross_entropy, one_hot
 
 from affetto_models.pipelines.emoq_tts.model import EmoqConfig, EmoqTts
 from affetto_models.pipelines.emoq_tts.reference import ReferenceEncoder
 from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
+from affetto_spec.arrays import excerpt
 from affetto_spec.errors import InvalidArgumentError
-from affetto_training.directions import SPEECH
+from affetto_training.emoq_tts.extension import extend
 from affetto_training.emoq_tts.intensity import embedding_table, intensities, whiten
-from affetto_training.emotion_critic import train_critic
-from affetto_training.fastspeech.acting import survey_acting
 from affetto_training.fastspeech.batches import TOKENS, UNCONVINCING_WEIGHT, Batch
-from affetto_training.fastspeech.emotion_loss import EmotionLoss, EmotionTarget
 from affetto_training.fastspeech.examples import Corpus, Example
 from affetto_training.fastspeech.fitting import fit_backbone, initialise, start
 from affetto_training.job import Job
@@ -24,8 +23,9 @@ from affetto_training.trainer import Losses, Trainer, masked_mean
 
 EMOTION_WEIGHT, PHONEME_WEIGHT, PROSODY_WEIGHT, INTENSITY_WEIGHT = 0.3, 0.05, 0.05, 0.3
 BLEND_FRAMES = 12
-WEAKEST = 0.3
-"""The strength at an intensity of 0. An emotion's usual intensity has a strength of 1."""
+CERTAIN_STRENGTH = 1.3
+"""A weaker recording's label is partly neutral, so that the features keep its strength."""
+EMBEDDED_ROWS, MAX_NEUTRALS = 48, 1500
 FEATURE_SHARES = (0.55, 0.03, 0.42)
 
 
@@ -52,7 +52,12 @@ class Features:
         embeddings = self._embed(batch.mel, batch.f0_hz, owners, batch.speaker)
         heard = (owners.sum(dim=2) > 0).float()
         guess = self.encoder.auxiliary(embeddings)
-        labels = batch.emotion[:, None].expand_as(batch.ids)
+        named, neutral = (
+            one_hot(k, guess.emotion_logits.shape[2]).float()
+            for k in (batch.emotion, 0 * batch.emotion)
+        )
+        labels = neutral.lerp(named, (batch.strength[:, None] / CERTAIN_STRENGTH).clamp(max=1))
+        labels = labels[..., None].expand(-1, -1, TOKENS)
         emotion = cross_entropy(guess.emotion_logits.mT, labels, reduction="none")
         phoneme = cross_entropy(guess.phoneme_logits.mT, batch.ids, reduction="none")
         pitch, energy = guess.pitch - batch.pitch.mean(dim=2), guess.energy - batch.energy[..., 0]
@@ -67,22 +72,37 @@ class Features:
         return embeddings + mean * (1 - heard[..., None]), losses
 
     @torch.no_grad()
-    def of_example(self, example: Example) -> Tensor:
-        """H_E, each token's blended with its neighbours'.
+    def of_examples(self, examples: Sequence[Example]) -> list[Tensor]:
+        """Return H_E of each example's sounds, each blended with its neighbours'.
 
         Alone, the shortest tokens have the noisiest embeddings and fill the top levels, so that
         full intensity would come to mean haste.
         """
-        frames = np.arange(-(-example.counts.sum() // 64) * 64)
-        owner = torch.arange(len(example.ids)).repeat_interleave(torch.tensor(example.counts))
-        owners = pad(one_hot(owner, len(example.ids)).T.float(), (0, len(frames) - len(owner)))
-        inputs = example.mel(frames), example.f0_hz(frames), owners, example.speaker
-        embeddings = self._embed(*(torch.as_tensor(x, device=self._device)[None] for x in inputs))
-        centres = example.counts.cumsum() - example.counts / 2
-        nearness = np.exp(-0.5 * ((centres[:, None] - centres) / BLEND_FRAMES) ** 2)
-        weights = nearness * example.counts * example.sounds
-        weights /= weights.sum(axis=1, keepdims=True) + 1e-12
-        return torch.from_numpy(weights).float() @ embeddings[0].cpu()
+        frames = np.arange(-(-max(e.counts.sum() for e in examples) // 64) * 64)
+        tokens = 0, max(len(e.ids) for e in examples)
+        rows = [
+            (
+                e.mel(frames),
+                e.f0_hz(frames),
+                excerpt(e.counts, *tokens),
+                excerpt(e.sounds, *tokens),
+                e.speaker,
+            )
+            for e in examples
+        ]
+        mel, f0_hz, counts, sounds, speaker = (
+            torch.tensor(np.stack(column), device=self._device)
+            for column in zip(*rows, strict=True)
+        )
+        ends, at = counts.cumsum(dim=1)[..., None], counts.new_tensor(frames)
+        owners = ((ends - counts[..., None] <= at) & (at < ends)).float()
+        centres = ends - counts[..., None] / 2
+        weights = (-0.5 * ((centres - centres.mT) / BLEND_FRAMES) ** 2).exp() * (counts * sounds)[
+            :, None
+        ]
+        weights /= weights.sum(dim=2, keepdim=True) + 1e-12
+        blended = weights @ self._embed(mel, f0_hz, owners, speaker)
+        return list(blended[sounds].cpu().split(sounds.sum(dim=1).tolist()))
 
 
 def _quantise(corpus: Corpus, features: Features, levels: int) -> tuple[Tensor, list[Tensor]]:
@@ -100,9 +120,12 @@ def _quantise(corpus: Corpus, features: Features, levels: int) -> tuple[Tensor, 
     ]
     if not members[0]:
         raise InvalidArgumentError("no speaker with emotional recordings also has neutral ones")
-    neutral, *others = (
-        torch.cat([features.of_example(examples[i])[sounds[i]] for i in group]) for group in members
-    )
+    members[0] = members[0][:: -(-len(members[0]) // MAX_NEUTRALS)]
+    order = sorted((i for group in members for i in group), key=lambda i: examples[i].counts.sum())
+    heard: dict[int, Tensor] = {}
+    for rows in (order[at : at + EMBEDDED_ROWS] for at in range(0, len(order), EMBEDDED_ROWS)):
+        heard.update(zip(rows, features.of_examples([examples[i] for i in rows]), strict=True))
+    neutral, *others = (torch.cat([heard[i] for i in group]) for group in members)
     for k, embeddings in enumerate(others, 1):
         intensity, kept = intensities(embeddings, neutral)
         table[k] = embedding_table(embeddings[kept], intensity[kept], levels) - neutral.mean(0)
@@ -115,7 +138,14 @@ def _quantise(corpus: Corpus, features: Features, levels: int) -> tuple[Tensor, 
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    corpus, shared = start(job, trainer, SPEECH)
+    if job.only_emotions and not job.init:
+        raise InvalidArgumentError("--only-emotions needs the checkpoint to add them to, as --init")
+    corpus, shared = start(job, trainer, "only_emotions")
+    if job.only_emotions and job.init:
+        if not corpus.actors:
+            raise InvalidArgumentError("--only-emotions needs emotional recordings in --corpus")
+        extend(job.init, corpus, trainer).save(job.checkpoint)
+        return
     model = EmoqTts(EmoqConfig(**dict(shared)))
     backbone, renderer = model.backbone, model.emotion_renderer
     initialise(backbone, corpus, job.init)
@@ -125,7 +155,7 @@ def train(job: Job, trainer: Trainer) -> None:
     helpers = [features.encoder]
     fit(
         "features",
-        0.16,
+        0.14,
         1.5e-3,
         emotion_of=features.of_batch,
         helpers=helpers,
@@ -146,24 +176,7 @@ def train(job: Job, trainer: Trainer) -> None:
         loss = masked_mean(error.abs(), batch.token_mask[..., 0] * counted[:, None])
         return renderer(batch.emotion, intensity), {"intensity": INTENSITY_WEIGHT * loss}
 
-    usual = torch.ones(len(table), device=trainer.device)
-    for k in range(1, len(table)):
-        own = [x for x, e in zip(scalars, corpus.examples, strict=True) if e.emotion == k]
-        usual[k] = torch.cat(own).median().clamp(min=0.3)
-
-    def draw_targets(rows: int) -> EmotionTarget:
-        emotion = torch.randint(1, len(table), (rows,), device=trainer.device)
-        intensity = torch.rand(rows, 1, device=trainer.device)
-        strength = WEAKEST + (1 - WEAKEST) * intensity / usual[emotion, None]
-        return EmotionTarget(renderer(emotion, intensity), one_hot(emotion, len(table)) * strength)
-
     fit = partial(fit, emotion_of=rendered, helpers=[renderer])
-    fit("quantised", 0.39, 1.2e-3)
-    emotion_loss = None
-    if corpus.actors:
-        changes = survey_acting(corpus).changes
-        emotion_loss = EmotionLoss(
-            train_critic(trainer, 0.05, corpus), backbone, changes, draw_targets
-        )
-    fit("expressive", 0.4, 5e-4, adversarial=True, emotion_loss=emotion_loss)
+    fit("quantised", 0.46, 1.5e-3)
+    fit("adversarial", 0.4, 6e-4, adversarial=True)
     model.save(job.checkpoint)

@@ -81,6 +81,18 @@ class _Unpadded(nn.Module):
         return columns.float().repeat_interleave(repeats, dim=2)
 
 
+def load_distill_mos() -> Any:
+    # It imports torchaudio for its own command line alone, and that loads only beside the very
+    # build of torch that it was made for.
+    loaded = sys.modules.setdefault("torchaudio", stand_in := ModuleType("torchaudio"))
+    import distillmos
+
+    if loaded is stand_in:
+        del sys.modules["torchaudio"]
+    with redirect_stdout(None):
+        return distillmos.ConvTransformerSQAModel().eval()
+
+
 class Judges:
     """Each model loads when it is first needed."""
 
@@ -102,15 +114,7 @@ class Judges:
 
     @cached_property
     def _distill_mos(self) -> Any:
-        # It imports torchaudio for its own command line alone, and that loads only beside the
-        # very build of torch that it was made for.
-        loaded = sys.modules.setdefault("torchaudio", stand_in := ModuleType("torchaudio"))
-        import distillmos
-
-        if loaded is stand_in:
-            del sys.modules["torchaudio"]
-        with redirect_stdout(None):
-            model = distillmos.ConvTransformerSQAModel().eval()
+        model = load_distill_mos()
         model.cnn = _Unpadded(model.cnn.to(memory_format=torch.channels_last))
         return model
 

@@ -1,57 +1,27 @@
-"""How far the actors move their pitch, level and tempo from their own neutral speech."""
-
-from typing import NamedTuple
+"""How strongly actors played each recording, judged by its pitch and its level."""
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
-from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
-from affetto_training.fastspeech.examples import Corpus, Example, Floats, log_rms
-
-HEIGHT, LEVEL, LENGTH, SPREAD = range(4)
-"""These are the columns of a change. Each is the natural log of a ratio."""
-NEPERS_PER_DB = np.log(10) / 20
 STRENGTHS = (0.25, 1.9)
 
 
-class Acting(NamedTuple):
-    changes: Tensor
-    """This is `(emotions, 4)`: what each emotion does at a strength of 1, which is the actors'
-    median.
+def strengths_of(
+    arousal: NDArray[np.float64], speakers: NDArray[np.int64], emotions: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """Return 0 for neutral, and 1 for an emotion's median change from its speaker's neutral.
+
+    `arousal` is `(recordings, 2)`: the logs of the pitch and of the level.
     """
-    strengths: Tensor
-    """This is the strength of each example in its own emotion, by its pitch and level."""
-
-
-def _measure(example: Example) -> Floats:
-    pitch = example.pitch[example.sounds] * PITCH_UNIT
-    length = example.counts[example.sounds].mean()
-    spread = pitch.std() + 0.02
-    return np.array([pitch.mean(), log_rms(example.clip), *np.log([length, spread])], np.float32)
-
-
-def survey_acting(corpus: Corpus) -> Acting:
-    rows = np.flatnonzero([e.speaker in corpus.actors and any(e.sounds) for e in corpus.examples])
-    acted = [corpus.examples[row] for row in rows]
-    measured = np.stack(list(map(_measure, acted)))
-    speakers, emotions = np.array([(e.speaker, e.emotion) for e in acted]).T
-    for own in (speakers == speaker for speaker in corpus.actors):
+    arousal, strengths = arousal.copy(), np.zeros(len(arousal))
+    for own in (speakers == speaker for speaker in np.unique(speakers)):
         neutral = own & (emotions == 0)
-        measured[own] -= measured[neutral if neutral.any() else own].mean(axis=0)
-    arousal = measured[:, [HEIGHT, LEVEL]] / (measured[:, [HEIGHT, LEVEL]].std(axis=0) + 1e-6)
-    changes = np.zeros((len(corpus.inventory.emotions), 4), np.float32)
-    strengths = np.zeros(len(corpus.examples), np.float32)
-    for emotion in set(emotions.tolist()) - {0}:
-        own, direction = emotions == emotion, corpus.direction(emotion)
-        changes[emotion] = np.median(measured[own], axis=0)
-        changes[emotion, HEIGHT] *= direction.height
-        changes[emotion, LENGTH] += np.log(direction.stretch)
-        changes[emotion, SPREAD] += np.log(direction.melody)
-        if direction.level_db is not None:
-            changes[emotion, LEVEL] = direction.level_db * NEPERS_PER_DB
+        arousal[own] -= arousal[neutral if neutral.any() else own].mean(axis=0)
+    arousal /= arousal.std(axis=0) + 1e-6
+    for own in (emotions == emotion for emotion in np.unique(emotions) if emotion):
         # Where an emotion hardly moves either, they say little of its strength, which stays near 1.
         usual = np.median(arousal[own], axis=0)
-        strengths[rows[own]] = 1 + (arousal[own] - usual) @ usual / (usual @ usual + 0.5)
-    strengths[strengths != 0] = strengths[strengths != 0].clip(*STRENGTHS)
-    return Acting(torch.from_numpy(changes), torch.from_numpy(strengths))
+        strengths[own] = np.clip(
+            1 + (arousal[own] - usual) @ usual / (usual @ usual + 0.5), *STRENGTHS
+        )
+    return strengths

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from affetto_spec.arrays import excerpt, mask
 from affetto_spec.shared.mel_tts import timing
-from affetto_training.corpus.phonemes import PAUSES
 from affetto_training.corpus.voices import balanced
 from affetto_training.fastspeech.examples import Corpus, Example
 
@@ -19,22 +18,6 @@ TOKENS, FRAMES = 64, 112
 VOICES, READERS, ACTORS = range(3)
 SHARES = (0.74, 0.05, 0.21)
 UNCONVINCING_WEIGHT = 0.15
-
-
-class Speech(NamedTuple):
-    """Excerpts of recordings, frame by frame."""
-
-    mel: Tensor
-    f0_hz: Tensor
-    mask: Tensor
-    spoken: Tensor
-    """This is the mask less the pauses."""
-    ids: Tensor
-    speaker: Tensor
-    emotion: Tensor
-
-    def head(self, rows: int) -> "Speech":
-        return Speech._make(column[:rows] for column in self)
 
 
 class Batch(NamedTuple):
@@ -46,9 +29,7 @@ class Batch(NamedTuple):
     token_mask: Tensor
     counts: Tensor
     pitch: Tensor
-    excess_height: Tensor
-    """This is the part of an acted recording's rise in pitch that models do not learn."""
-    stretch: Tensor
+    strength: Tensor
     natural: Tensor
     """1 where pitch and timing are the speaker's own."""
     energy: Tensor
@@ -59,20 +40,9 @@ class Batch(NamedTuple):
     frame_mask: Tensor
     mel: Tensor
 
-    def speech(self, reach_frames: int = 0) -> Speech:
-        """Return the frames, less the decoder's context."""
-        ids = self.ids.gather(1, self.owner)
-        spoken = self.frame_mask * ~torch.isin(ids, ids.new_tensor(PAUSES))[..., None]
-        frames = self.mel, self.f0_hz, self.frame_mask, spoken, ids
-        middle = slice(reach_frames, -reach_frames or None)
-        return Speech._make([*(x[:, middle] for x in frames), self.speaker, self.emotion])
-
     def spread(self, tokens: Tensor) -> Tensor:
         """Turn `(batch, tokens, n)` into `(batch, frames, n)`."""
         return tokens.gather(1, self.owner[..., None].expand(-1, -1, tokens.shape[2]))
-
-    def head(self, rows: int) -> "Batch":
-        return Batch._make(column[:rows] for column in self)
 
     def tokens_of(self, sequences: Sequence[NDArray[Any]]) -> Tensor:
         """Cut what has one row for each token of each example as this batch was cut."""
@@ -97,16 +67,15 @@ class Batches:
         shares: Sequence[float] = SHARES,
     ) -> None:
         self._examples, self._reach = corpus.examples, reach_frames
-        self._direction = corpus.direction
         self.groups = groups_of(corpus)
         weights = [
             max(len(e.ids) / TOKENS, 1) * (1.0 if e.convincing else UNCONVINCING_WEIGHT)
             for e in corpus.examples
         ]
-        # Each voice is drawn as often as any other, however little there is of it.
+        # A voice with a quarter as much speech as another is drawn half as often.
         speakers = torch.tensor([example.speaker for example in corpus.examples])
         groups, each = torch.tensor(self.groups), torch.tensor(weights)
-        even = balanced(each, speakers, [1.0] * len(corpus.inventory.speakers))
+        even = balanced(each, speakers, speakers.bincount(each).sqrt().tolist())
         self._weights = balanced(even.where(groups == VOICES, each), groups, shares)
 
     def draw(self, size: int) -> Batch:
@@ -126,8 +95,6 @@ class Batches:
         start = excerpt_start(total, FRAMES) - self._reach
         frames = start, start + FRAMES + 2 * self._reach
         absolute = np.arange(*frames) + example.counts[:first].sum()
-        direction = self._direction(example.emotion)
-        rise = example.pitch[example.sounds].mean() if example.emotion else 0.0
         return (
             np.array(example.speaker),
             np.array(example.emotion),
@@ -135,8 +102,7 @@ class Batches:
             mask(len(example.ids), *tokens)[:, None],
             counts,
             excerpt(example.pitch, *tokens),
-            np.full((1, 1), (1 - direction.height) * rise, np.float32),
-            np.full((1, 1), direction.stretch, np.float32),
+            np.array(example.strength, np.float32),
             np.full((1, 1), not example.varied, np.float32),
             excerpt(example.energy, *tokens),
             excerpt(np.arange(TOKENS).repeat(counts), *frames),

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +22,7 @@ from affetto_training.corpus.layouts import NEUTRAL, Recording
 from affetto_training.corpus.lessons import Lesson
 from affetto_training.corpus.phonemes import ID, PAUSES, espeak_voice, phoneme_ids, transcribe
 from affetto_training.corpus.voices import choose_voices
-from affetto_training.directions import Direction, Directions
+from affetto_training.fastspeech.acting import strengths_of
 
 log = logging.getLogger(__name__)
 Floats = NDArray[np.float32]
@@ -49,6 +49,8 @@ class Example:
     varied: bool
     """This tells whether the teacher moved its pitch and tempo, which are then not the voice's own.
     """
+    strength: float = 0.0
+    """How strongly its emotion is played: 0 for neutral, and 1 as usual."""
 
     @property
     def convincing(self) -> bool:
@@ -88,10 +90,6 @@ class Corpus:
     """This is each speaker's mean mel over neutral speech."""
     actors: frozenset[int]
     """These are the speakers who have recordings other than neutral ones."""
-    directions: Directions = field(default_factory=dict)
-
-    def direction(self, emotion: int) -> Direction:
-        return self.directions.get(self.inventory.emotions[emotion], Direction())
 
 
 def prepare(recordings: Sequence[Recording]) -> Corpus:
@@ -107,7 +105,9 @@ def prepare(recordings: Sequence[Recording]) -> Corpus:
             rows.append((clip, np.array([ID[symbol] for symbol in phonemes]), counts))
             varied |= {clip.recording.path} if lesson.varied else set()
     usable = [
-        (clip, ids, counts) for clip, ids, counts in rows if counts.any() and clip.voiced.any()
+        (clip, ids, counts)
+        for clip, ids, counts in rows
+        if counts.any() and (clip.voiced.any() or clip.recording.strength)
     ]
     if not any(clip.recording.emotion == NEUTRAL for clip, _, _ in usable):
         raise InvalidArgumentError("the corpus has no neutral recording that fits its text")
@@ -150,18 +150,20 @@ def prepare(recordings: Sequence[Recording]) -> Corpus:
                 pitch_knots(np.log(clip.f0_hz[frames]) - mean_log_f0[speaker], counts),
                 _token_means(energy + log_gain - ENERGY_CENTRE, counts)[:, None],
                 clip.recording.path in varied,
+                clip.recording.strength or 0.0,
             )
         )
     voices = choose_voices(clips)
-    languages = Counter(
-        c.recording.language for c in clips if c.recording.speaker in voices.values()
-    )
+    spoken = {clip.recording.speaker: clip.recording.language for clip in clips}
+    languages = {name: spoken[speaker] for name, speaker in voices.items()}
+    ((usual, _),) = Counter(languages.values()).most_common(1)
     inventory = Inventory(
-        espeak_voice=espeak_voice(languages.most_common(1)[0][0]),
+        espeak_voice=espeak_voice(usual),
         phoneme_ids=phoneme_ids(np.concatenate([example.ids for example in examples]).tolist()),
         speakers=tuple(speakers),
         voices={name: speakers.index(speaker) for name, speaker in voices.items()},
         emotions=tuple(emotions),
+        languages={name: code for name, code in languages.items() if code != usual},
     )
     mean_mel = np.stack(
         [
@@ -171,9 +173,25 @@ def prepare(recordings: Sequence[Recording]) -> Corpus:
         ]
     )
     actors = frozenset(example.speaker for example in examples if example.emotion)
+    examples = _with_strengths(examples, actors)
     return Corpus(
         examples, inventory, mean_log_f0.astype(np.float32), mean_mel.astype(np.float32), actors
     )
+
+
+def _with_strengths(examples: list[Example], actors: frozenset[int]) -> list[Example]:
+    """The teacher says how strongly it played. An actor's strength is measured."""
+    acted = {
+        row: e
+        for row, e in enumerate(examples)
+        if e.speaker in actors and not e.clip.recording.lesson and e.sounds.any()
+    }
+    if acted:
+        arousal = np.array([(e.pitch[e.sounds].mean(), log_rms(e.clip)) for e in acted.values()])
+        found = strengths_of(arousal, *np.array([(e.speaker, e.emotion) for e in acted.values()]).T)
+        for (row, example), strength in zip(acted.items(), found.tolist(), strict=True):
+            examples[row] = replace(example, strength=strength)
+    return examples
 
 
 def pitch_knots(log_ratios: Floats, counts: Integers) -> Floats:
@@ -183,8 +201,10 @@ def pitch_knots(log_ratios: Floats, counts: Integers) -> Floats:
 
 
 def log_rms(clip: Clip) -> float:
-    voiced = clip.samples.reshape(-1, HOP_SAMPLES)[clip.voiced].astype(np.float32)
-    return float(np.log(np.square(voiced).mean() + FLOOR**2) / 2)
+    """Return the level of the voiced frames or, in a whisper, of the louder ones."""
+    power = np.square(clip.samples.reshape(-1, HOP_SAMPLES), dtype=np.float32).mean(axis=1)
+    counted = clip.voiced if clip.voiced.any() else power >= power.max() / 100
+    return float(np.log(power[counted].mean() + FLOOR**2) / 2)
 
 
 def tidy(ids: Integers, counts: Integers) -> tuple[Integers, Integers, int]:

@@ -1,7 +1,6 @@
 """FastSpeech 2's losses, with an adversarial one against the blur that L1 leaves in a mel."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -12,19 +11,19 @@ from affetto_models.shared.fastspeech.backbone import Backbone, Variances
 from affetto_models.shared.fastspeech.config import SIZES, BackboneConfig
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.features import audio_key
-from affetto_training.directions import Directions
 from affetto_training.discriminators import MelAdversary
 from affetto_training.fastspeech.batches import SHARES, Batch, Batches
-from affetto_training.fastspeech.emotion_loss import EmotionLoss
 from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.fastspeech.melodies import Melodies, Melody
 from affetto_training.job import Job
-from affetto_training.trainer import Losses, Trainer, adamw, masked_mean, optimise
+from affetto_training.muon import muon
+from affetto_training.trainer import Losses, Trainer, masked_mean, optimise
 
-BATCH, MELODIES, EMOTIONAL_ROWS = 14, 10, 5
+BATCH, MELODIES = 14, 10
 FIRST_JUDGED, JUDGED_ROWS = 2, 6
 MAX_TOKEN_FRAMES = 40
-COLOUR_WIDTH, EMOTION_RATE = SIZES["compact"].colour_width, 4e-3
+COLOUR_WIDTH = SIZES["compact"].colour_width
+TEXT_DROPOUT = 0.1
 WEIGHTS = {
     "mel": 1.0,
     "pitch": 0.15,
@@ -42,19 +41,18 @@ losses.
 """
 
 
-def start(
-    job: Job, trainer: Trainer, directions: Directions, *options: str
-) -> tuple[Corpus, BackboneConfig]:
+def start(job: Job, trainer: Trainer, *options: str) -> tuple[Corpus, BackboneConfig]:
     job.take("size", "scale", "init", *options)
     recordings = job.recordings()
     sizes = _source(job.init)[0].sizes if job.init else SIZES[job.size or "compact"]
-    sizes = sizes.model_copy(update={"colour_width": sizes.colour_width or COLOUR_WIDTH})
+    colour = {"colour_width": sizes.colour_width or COLOUR_WIDTH, "deepest_cut": None}
+    sizes = sizes.model_copy(update=colour)
     labels = sorted({(r.speaker, r.emotion) for r in recordings})
     trainer.claim(
         {"corpus": audio_key(recordings), "labels": labels, "size": sizes.model_dump()}
         | job.starting_weights()
     )
-    corpus = replace(prepare(recordings), directions=directions)
+    corpus = prepare(recordings)
     return corpus, BackboneConfig(sizes=sizes, inventory=corpus.inventory)
 
 
@@ -109,29 +107,21 @@ def fit_backbone(
     emotion_of: Emotion,
     helpers: Sequence[nn.Module] = (),
     adversarial: bool = False,
-    emotion_loss: EmotionLoss | None = None,
     shares: Sequence[float] = SHARES,
+    optimiser: torch.optim.Optimizer | None = None,
 ) -> None:
-    """Train `backbone`, and the `helpers` behind `emotion_of` with it.
-
-    `emotion_loss` trains only the weights that multiply the emotion, which spares neutral speech.
-    """
+    """Train `backbone` and the `helpers` behind `emotion_of`, or only what `optimiser` holds."""
     batches = trainer.feed(Batches(corpus, backbone.reach_frames, shares).draw, BATCH)
     melodies = trainer.feed(known.draw, MELODIES) if (known := Melodies(corpus)) else None
     adversary, scale = MelAdversary(trainer), trainer.scale
     judged = slice(FIRST_JUDGED * scale, (FIRST_JUDGED + JUDGED_ROWS) * scale)
-    named = dict(backbone.named_parameters())
-    colours = [n for n in named if n.startswith("emotion_colour")]
-    inputs = [n for n in named if "emotion" in n and n.endswith("weight")] if emotion_loss else []
-    emotional = [named.pop(name) for name in dict.fromkeys([*colours, *inputs])]
-    optimisers = [adamw([*named.values(), *nn.ModuleList(helpers).parameters()], rate)]
-    optimisers += [adamw(emotional, EMOTION_RATE, momentum=0.9)] if emotion_loss else []
+    optimisers = [optimiser] if optimiser else muon(nn.ModuleList([backbone, *helpers]), rate)
     middle = slice(backbone.reach_frames, -backbone.reach_frames)
 
     def step() -> Losses:
         batch = next(batches)
         with trainer.autocast():
-            text = backbone.encode(batch.ids, batch.token_mask)
+            text = nn.functional.dropout(backbone.encode(batch.ids, batch.token_mask), TEXT_DROPOUT)
             emotion, others = emotion_of(batch, text)
             given = Variances(batch.pitch, batch.energy, batch.counts)
             hidden, predicted = backbone.adapt(
@@ -141,16 +131,13 @@ def fit_backbone(
             mel = backbone.decode(
                 hidden, batch.timing, batch.f0_hz, batch.frame_mask, batch.speaker, emotion
             )
-            emotion_losses = (
-                emotion_loss(batch.head(EMOTIONAL_ROWS * scale), text) if emotion_loss else {}
-            )
             taught = _taught(backbone, next(melodies)) if melodies else {}
         real, mask = batch.mel[:, middle], batch.frame_mask[:, middle]
-        deviance = _deviance(predicted.log_frames - batch.stretch.log(), batch.counts)
-        pitch, own = batch.pitch - batch.excess_height, batch.token_mask * batch.natural
+        deviance = _deviance(predicted.log_frames, batch.counts)
+        own = batch.token_mask * batch.natural
         losses = {
             "mel": masked_mean((mel - real).abs(), mask),
-            "pitch": masked_mean((predicted.pitch - pitch).square(), own),
+            "pitch": masked_mean((predicted.pitch - batch.pitch).square(), own),
             "energy": masked_mean((predicted.energy - batch.energy).square(), batch.token_mask),
             "duration": masked_mean(deviance, own),
             **taught,
@@ -160,9 +147,8 @@ def fit_backbone(
             losses |= adversary.adversarial_losses(real[judged], fake[judged])
         weighted = [WEIGHTS[name] * loss for name, loss in losses.items() if name in WEIGHTS]
         loss = torch.stack([*weighted, *others.values()]).sum()
-        expressive = torch.stack(list(emotion_losses.values())).sum() if emotion_losses else None
-        optimise(optimisers, loss, max_norm=1.0, aside=expressive)
-        return {**losses, **others, **emotion_losses}
+        optimise(optimisers, loss, max_norm=1.0)
+        return {**losses, **others}
 
     modules = [backbone, adversary.patches, *helpers]
     trainer.fit(phase, share, modules, [*optimisers, adversary.optimiser], step)

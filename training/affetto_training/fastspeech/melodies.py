@@ -8,7 +8,7 @@ from torch import Tensor
 
 from affetto_frontend.text.symbols import RISE
 from affetto_spec.arrays import excerpt, mask
-from affetto_training.corpus.lessons import Lesson, lessons_in
+from affetto_training.corpus.lessons import Lesson, audio_of, lessons_in
 from affetto_training.corpus.phonemes import ID
 from affetto_training.fastspeech.batches import TOKENS, excerpt_start
 from affetto_training.fastspeech.examples import Corpus, pitch_knots, tidy
@@ -30,8 +30,7 @@ class Melodies:
         folders = {one.parents[1] for e in corpus.examples if (one := e.clip.recording.lesson)}
         self._rows = []
         for path in (path for folder in sorted(folders) for path in lessons_in(folder)):
-            lesson = Lesson.read(path)
-            if lesson.split == "train" and not lesson.varied:
+            if not audio_of(path).exists() and (lesson := Lesson.read(path)).split == "train":
                 speaker = corpus.inventory.speakers.index(lesson.voice)
                 phonemes, counts = lesson.timing()
                 log_f0 = lesson.contour(counts.sum()) - corpus.mean_log_f0[speaker]

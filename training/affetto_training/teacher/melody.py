@@ -1,6 +1,7 @@
 """Changes to the teacher's pitch. Its decoder follows whatever curve it is given."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,22 @@ RISE_FROM, RISE_TO = -1.0, 7.0
 RISE_STEPS = (16, 48)
 """These are the shortest and the longest rise, in steps of the curve."""
 GLIDE_STEPS = 8
-OBSTRUENTS = frozenset("ptkbd\u0261fvszh\u03b8\u00f0\u0283\u0292")
+OBSTRUENTS = frozenset("ptkbd\u0261fvszhx\u03b8\u00f0\u0283\u0292")
 """Pitch is hardly heard in these, so a rise must be over before any that end the sentence."""
+RANGE_RATIOS = (0.6, 1.6)
+"""How far a style's own range is narrowed or widened to match the voice's usual one."""
+
+
+class Shape(NamedTuple):
+    """A change of melody, in semitones."""
+
+    height: float
+    spread: float
+    """The log of the ratio of the ranges."""
+    fall: float
+    """How much further the sentence falls from its start to its end."""
+    accent: float
+    """How much further stressed vowels stand out."""
 
 
 def with_rises(f0_hz: Samples, symbols: Sequence[str], edges: NDArray[np.int64]) -> Samples:
@@ -36,9 +51,25 @@ def with_rises(f0_hz: Samples, symbols: Sequence[str], edges: NDArray[np.int64])
     return f0_hz
 
 
-def transposed(f0_hz: Samples, semitones: float, spread: float) -> Samples:
-    """Higher by `semitones`, with `spread` times the range."""
-    return _moved(f0_hz, SEMITONE * semitones + (spread - 1) * (_bridged(f0_hz) - _median(f0_hz)))
+def shaped(f0_hz: Samples, plain_hz: Samples, stressed: NDArray[np.bool_], shape: Shape) -> Samples:
+    """Give a curve the height and the range of `plain_hz`, and then change it by `shape`.
+
+    `stressed` tells which steps are in a stressed vowel.
+    """
+    (steady,), curve = np.nonzero(steadily_voiced(f0_hz)), _bridged(f0_hz) - _median(f0_hz)
+    ratio = np.clip(_range(plain_hz) / _range(f0_hz), *RANGE_RATIOS) * np.exp(shape.spread)
+    early = np.interp(np.arange(len(f0_hz)), steady[[0, -1]], [0.5, -0.5])
+    bump = np.hanning(GLIDE_STEPS + 3)
+    accents = np.convolve(stressed, bump / bump.sum(), "same")
+    semitones = (
+        shape.height + shape.fall * early + shape.accent * (accents - accents[steady].mean())
+    )
+    wanted = _median(plain_hz) + ratio * curve + SEMITONE * semitones
+    return _moved(f0_hz, wanted - _bridged(f0_hz))
+
+
+def _range(f0_hz: Samples) -> float:
+    return float(np.log(f0_hz[steadily_voiced(f0_hz)]).std() + SEMITONE / 4)
 
 
 def _median(f0_hz: Samples) -> float:

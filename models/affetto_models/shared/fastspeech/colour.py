@@ -8,8 +8,6 @@ from affetto_models.shared.fastspeech.config import Sizes
 from affetto_spec.shared.mel import BANDS
 
 KNOTS = 18
-DEEPEST_CUT = 0.8
-"""In nepers. Training digs deeper notches to please its critic, and they are heard as artefacts."""
 
 
 class EmotionColour(nn.Module):
@@ -19,6 +17,7 @@ class EmotionColour(nn.Module):
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
+        self.deepest_cut = sizes.deepest_cut
         self.sound = nn.Linear(sizes.width + 1, sizes.colour_width)
         self.emotion = nn.Linear(sizes.emotion_width, sizes.colour_width, bias=False)
         self.out = nn.Linear(sizes.colour_width, KNOTS, bias=False)
@@ -32,6 +31,6 @@ class EmotionColour(nn.Module):
         level = envelope.mean(dim=2, keepdim=True)
         sound = self.sound(torch.cat([x, 4 * level], dim=2).detach()).sigmoid()
         knots: Tensor = self.out(sound * self.emotion(emotion))
-        if not self.training:
-            knots = knots.maximum(DEEPEST_CUT * (knots.clamp(max=0) / DEEPEST_CUT).tanh())
+        if cut := self.deepest_cut:
+            knots = knots.maximum(cut * (knots.clamp(max=0) / cut).tanh())
         return knots @ self.curves

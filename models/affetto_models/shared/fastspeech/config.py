@@ -1,5 +1,7 @@
 """The backbone's sizes, and what it knows of the corpus that it was trained on."""
 
+from pydantic import Field
+
 from affetto_models.config import Config
 
 
@@ -31,6 +33,10 @@ class Sizes(Config):
     """This is the width of the layer by which the emotion colours the decoder's output; 0 leaves it
     out.
     """
+    deepest_cut: float | None = 0.8
+    """The most that the colour may cut a band, in nepers. The recipes set none; the default is for
+    checkpoints that were trained against an emotion critic, which dug notches.
+    """
 
 
 class Inventory(Config):
@@ -41,6 +47,8 @@ class Inventory(Config):
     """These are the speakers that requests may ask for, by name."""
     emotions: tuple[str, ...]
     """Neutral comes first."""
+    languages: dict[str, str] = Field(default_factory=dict)
+    """The language of each voice that does not speak `espeak_voice`."""
 
 
 class BackboneConfig(Config):

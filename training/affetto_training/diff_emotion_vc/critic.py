@@ -1,4 +1,4 @@
-"""A small listener that teaches a model emotions for speakers who were never recorded in them.
+"""A small listener that teaches the converter emotions for speakers who never recorded them.
 
 It learns from the actors what each emotion changes in its own hidden statistics. A model's
 emotional take on a sentence must then differ from a neutral recording of it in the same way.
@@ -7,6 +7,7 @@ Matching hundreds of statistics, not one verdict, leaves a model little room to 
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +17,9 @@ from torch.nn.functional import avg_pool1d, cross_entropy, one_hot, pad
 from affetto_models.shared.fastspeech.backbone import PITCH_UNIT, SYMBOLS
 from affetto_models.shared.fastspeech.blocks import ConvFeedForward
 from affetto_spec.shared.mel import BANDS
-from affetto_training.fastspeech.batches import Batch, Batches, Speech
+from affetto_training.corpus.phonemes import PAUSES
+from affetto_training.diff_emotion_vc.directions import direction_of
+from affetto_training.fastspeech.batches import Batch, Batches
 from affetto_training.fastspeech.examples import Corpus
 from affetto_training.loading import feed
 from affetto_training.trainer import Losses, Trainer, adamw, masked_mean, optimise
@@ -36,6 +39,28 @@ SURVEY_BATCHES, MIN_SIZE = 150, 0.3
 WEIGHTS = {"style": 0.3, "verdict": 0.05, "words": 0.03, "pauses": 0.1, "outright": 0.06}
 
 
+class Speech(NamedTuple):
+    """Excerpts of recordings, frame by frame."""
+
+    mel: Tensor
+    f0_hz: Tensor
+    mask: Tensor
+    spoken: Tensor
+    """The mask less the pauses."""
+    ids: Tensor
+    speaker: Tensor
+    emotion: Tensor
+
+    @classmethod
+    def of(cls, batch: Batch) -> "Speech":
+        ids, mask = batch.ids.gather(1, batch.owner), batch.frame_mask
+        spoken = mask * ~torch.isin(ids, ids.new_tensor(PAUSES))[..., None]
+        return cls(batch.mel, batch.f0_hz, mask, spoken, ids, batch.speaker, batch.emotion)
+
+    def head(self, rows: int) -> "Speech":
+        return Speech._make(column[:rows] for column in self)
+
+
 class EmotionCritic(nn.Module):
     mean_mel: Tensor
     shifts: Tensor
@@ -51,7 +76,7 @@ class EmotionCritic(nn.Module):
         self.phonemes = nn.Linear(WIDTH, SYMBOLS)
         self.emotions = nn.Sequential(nn.Dropout(0.3), nn.Linear(STATISTICS, emotions))
         self.register_buffer("mean_mel", torch.from_numpy(corpus.mean_mel), persistent=False)
-        emphasis = [corpus.direction(emotion).strength for emotion in range(emotions)]
+        emphasis = [direction_of(corpus, emotion).strength for emotion in range(emotions)]
         self.register_buffer("emphasis", torch.tensor(emphasis), persistent=False)
         self.register_buffer("shifts", torch.zeros(emotions, STATISTICS))
         self.register_buffer("neutral", torch.zeros(STATISTICS))
@@ -136,7 +161,7 @@ def train_critic(trainer: Trainer, share: float, corpus: Corpus) -> EmotionCriti
     acts = torch.tensor([s in corpus.actors for s in speakers], device=trainer.device)
 
     def step() -> Losses:
-        batch = next(batches).speech()
+        batch = Speech.of(next(batches))
         with trainer.autocast():
             statistics, phonemes = critic.analyse(batch)
             logits = critic.emotions(statistics).float()
@@ -162,7 +187,7 @@ def _survey(
     """Regresses the statistics on emotion and actor together, so that no actor's habit counts."""
     heard, design = [], []
     for _ in range(min(trainer.budget.steps or SURVEY_BATCHES, SURVEY_BATCHES)):
-        batch = next(batches).speech()
+        batch = Speech.of(next(batches))
         with trainer.autocast():
             heard.append(critic.analyse(batch)[0][rows := acts[batch.speaker]])
         labels = (

@@ -1,0 +1,185 @@
+"""The teacher finds its manner for each emotion, by trying to change its voice as actors do.
+
+Its sound follows the gradient. Timing and pitch have none, so each line is said twice, with those
+moved in opposite directions, and they follow the better take.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, one_hot
+
+from affetto_spec.shared import mel
+from affetto_training.teacher import manner as parts
+from affetto_training.teacher.actors import Acting, fit_probe
+from affetto_training.teacher.audition import Audition
+from affetto_training.teacher.ears import Ears
+from affetto_training.teacher.kokoro import SAMPLE_RATE
+from affetto_training.teacher.network import UNIT_SAMPLES
+from affetto_training.teacher.performer import Line, Performer, at_mel_rate
+from affetto_training.teacher.script import some_lines
+from affetto_training.trainer import Losses, Trainer, optimise
+
+RATE, OWN_RATE, JITTER = 0.04, 0.015, 0.25
+ROUNDS = {"first": 0.4, "second": 0.6}
+"""The share of the budget for each round, which ends with an audition."""
+SNR_DB, MARGIN_UNITS = (24.0, 45.0), 3
+SEARCHED_TOKENS, SEARCHED_LINES = range(20, 42), 12
+"""The lengths of the lines that are tried, and how many each voice has at a scale of 1."""
+SOFTENING, LIKE_ACTORS, RESTRAINT = 2.0, 2.0, 0.02
+"""The divisor of the probes' logits, and the weights of the cosine and of a manner's size."""
+WILD_SPREAD, GUARD = 1.3, 2.0
+"""The spread of styles that lie outside the range of real voices, and the cost of sounding so."""
+HEIGHT_KEPT, MAX_LEVEL_DB = 0.6, 10.0
+"""The search starts from this share of the actors' change in pitch."""
+STYLE_RADIUS = 0.35
+"""The RMS of a change of style, in units of its REACH."""
+REACH = (
+    (parts.SOUND, 2.0),
+    (parts.COLOUR, 4.0),
+    (parts.EFFORT, 1.5),
+    (parts.CONTRAST, 0.4),
+    (parts.PROSODY, 2.0),
+    (parts.HEIGHT, 2.5),
+    (parts.SPREAD, 0.35),
+    (parts.FALL, 3.0),
+    (parts.ACCENT, 2.5),
+    (parts.LENGTH, 0.12),
+    (parts.STRESS, 0.3),
+    (parts.CLOSURE, 0.3),
+)
+"""How far each part of a manner may move from where the actors put it."""
+TRIED = slice(parts.PROSODY.start, parts.LEVEL)
+"""The parts that have no gradient."""
+
+
+class Manners(nn.Module):
+    """A manner for each emotion, which each voice adjusts a little."""
+
+    start: Tensor
+    reach: Tensor
+    freedom: Tensor
+    """How much of its change of timbre each voice may use, `(emotions, voices, 1)`."""
+
+    def __init__(self, acting: Acting, voices: int) -> None:
+        super().__init__()
+        start, reach = acting.manners.clone(), torch.zeros(parts.SIZE)
+        start[:, parts.HEIGHT] *= HEIGHT_KEPT
+        start[:, parts.LEVEL].clamp_(-MAX_LEVEL_DB, MAX_LEVEL_DB)
+        for part, limit in REACH:
+            reach[part] = limit
+        self.register_buffer("start", start)
+        self.register_buffer("reach", reach)
+        self.register_buffer("freedom", torch.ones(len(start), voices, 1))
+        self.shared = nn.Parameter(torch.zeros(len(start), parts.SIZE))
+        self.own = nn.Parameter(torch.zeros(len(start), voices, parts.SOUND.stop))
+
+    def moves(self) -> Tensor:
+        """Return `(emotions, voices, SIZE)`, in units of the reach."""
+        return self.shared[:, None] + nn.functional.pad(
+            self.own, (0, parts.SIZE - parts.SOUND.stop)
+        )
+
+    def forward(self, freedom: Tensor | float) -> Tensor:
+        timbre = torch.arange(parts.SIZE, device=self.reach.device) < parts.TIMBRE.stop
+        return self.start[:, None] + self.moves() * self.reach * torch.where(timbre, freedom, 1.0)
+
+    @torch.no_grad()
+    def restrain(self) -> None:
+        """Keep each style within the range of real voices."""
+        self.shared.clamp_(-1, 1)
+        styles = self.shared[:, parts.SOUND], self.shared[:, parts.PROSODY], self.own
+        for style, radius in zip(styles, (1, 1, 0.4), strict=True):
+            rms = style.square().mean(dim=-1, keepdim=True).sqrt()
+            style /= (rms / (radius * STYLE_RADIUS)).clamp(min=1)
+
+
+def _hear(
+    performer: Performer, ears: Ears, lines: Sequence[Line], manners: Tensor, snr_db: Tensor
+) -> list[Tensor]:
+    score = performer.plan(lines, manners.detach())
+    waves = at_mel_rate(performer.render(lines, manners, score))
+    unit, clips = UNIT_SAMPLES * mel.SAMPLE_RATE // SAMPLE_RATE, []
+    for line, wave, ends in zip(lines, waves.unbind(), np.cumsum(score.units, axis=1), strict=True):
+        first, last = ends[0] - MARGIN_UNITS, ends[len(line.ids) - 4] + MARGIN_UNITS
+        clips.append(wave[max(first, 0) * unit : last * unit])
+    return ears(clips, snr_db)
+
+
+def _wildness(changes: Tensor) -> Tensor:
+    """Return the weights that hear what wild styles have in common, at 1 for a usual one."""
+    labels = torch.arange(2, device=changes.device).repeat_interleave(len(changes))
+    probe = fit_probe(torch.cat([-changes, changes]), labels, one_hot(labels).T / len(changes))
+    weights = probe.weights.diff()[:, 0] / probe.scale
+    return weights / (changes @ weights).mean()
+
+
+def search(
+    trainer: Trainer,
+    performer: Performer,
+    ears: Ears,
+    acting: Acting,
+    script: Sequence[Sequence[Line]],
+) -> Tensor:
+    """Return `(emotions, voices, SIZE)`, given each voice's lines."""
+    voices = [own[0].voice for own in script]
+    count = SEARCHED_LINES * trainer.scale
+    lines = [line for own in script for line in some_lines(own, SEARCHED_TOKENS, count)]
+    snr_db = torch.empty(len(lines)).uniform_(*SNR_DB)
+    speakers = torch.tensor([voices.index(line.voice) for line in lines])
+    manners = Manners(acting, len(voices)).to(trainer.device)
+    emotions = torch.arange(1, len(acting.emotions)).repeat(trainer.scale).to(trainer.device)
+    twice, size = emotions.repeat(2), 2 * len(emotions)
+
+    @torch.no_grad()
+    def hear_all(each: Tensor) -> list[Tensor]:
+        cuts = (slice(at, at + size) for at in range(0, len(lines), size))
+        heard = [_hear(performer, ears, lines[cut], each[cut], snr_db[cut]) for cut in cuts]
+        return [torch.cat(layer) for layer in zip(*heard, strict=True)]
+
+    wild = manners.start.new_zeros(len(lines), parts.SIZE)
+    baselines = hear_all(wild)
+    wild[:, parts.SOUND].normal_(std=WILD_SPREAD)
+    layers = zip(hear_all(wild), hear_all(-wild), baselines, strict=True)
+    guards = [_wildness((one + other) / 2 - plain) for one, other, plain in layers]
+
+    def step(optimiser: torch.optim.Optimizer) -> Losses:
+        drawn = torch.randint(len(lines), (len(emotions),)).repeat(2)
+        cells = twice, speakers[drawn].to(trainer.device)
+        moves = manners.moves()[cells]
+        jitter = torch.zeros_like(moves[: len(emotions)])
+        jitter[:, TRIED].normal_(std=JITTER)
+        tried = manners(manners.freedom)[cells] + torch.cat([jitter, -jitter]) * manners.reach
+        heard = _hear(performer, ears, [lines[i] for i in drawn.tolist()], tried, snr_db[drawn])
+        changes = [now - before[drawn] for now, before in zip(heard, baselines, strict=True)]
+        wildness = torch.stack(list(map(torch.mv, changes, guards))).mean(dim=0)
+        verdicts = [p.hear(x, twice) for p, x in zip(acting.probes, changes, strict=True)]
+        logits, cosines = (torch.stack(column, dim=-1) for column in zip(*verdicts, strict=True))
+        wanted = twice[:, None].expand_as(cosines)
+        errors = cross_entropy(logits / SOFTENING, wanted, reduction="none") - LIKE_ACTORS * cosines
+        errors = errors + GUARD * wildness.relu()[:, None]
+        plus, minus = errors.mean(dim=1).chunk(2)
+        slope = (plus - minus).detach()[:, None] * jitter / (2 * JITTER**2)
+        loss = errors.mean() + (slope * moves[: len(emotions)]).sum(dim=1).mean()
+        loss = loss + RESTRAINT * moves[:, parts.SOUND.stop :].square().sum(dim=1).mean()
+        optimise(optimiser, loss)
+        manners.restrain()
+        named = (logits.argmax(dim=1) == wanted).float().mean(dim=1)
+        shares = named.view(-1, len(acting.emotions) - 1).mean(dim=0)
+        return {
+            "cosine": cosines.mean(),
+            "wildness": wildness.mean(),
+            **dict(zip(acting.emotions[1:], shares, strict=True)),
+        }
+
+    audition = Audition(performer, script)
+    for name, share in ROUNDS.items():
+        optimiser = torch.optim.Adam([manners.shared], RATE, betas=(0.8, 0.99))
+        optimiser.add_param_group({"params": [manners.own], "lr": OWN_RATE})
+        trainer.fit(name, share, [manners], [optimiser], partial(step, optimiser))
+        manners.freedom[1:, :, 0] = audition.freedoms(manners, acting.emotions)
+    found: Tensor = manners(manners.freedom).detach().cpu()
+    return found
