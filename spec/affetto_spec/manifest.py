@@ -72,7 +72,7 @@ class Manifest:
         """A cloned voice speaks the language of its stock voice. A converter's voices have none."""
         bases = {voice: self.clones.get(voice, {}).get("base", voice) for voice in self.voices}
         own = code_of(self.espeak_voice)
-        return {voice: self.languages.get(base, own) for voice, base in bases.items() if own}
+        return {v: code_of(self.languages.get(base, own)) for v, base in bases.items() if own}
 
     def stages(self) -> tuple[Stage, ...]:
         group = "pipelines" if self.pipeline in PIPELINES else "shared"
