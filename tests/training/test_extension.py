@@ -6,6 +6,7 @@ from helpers import SENTENCE
 from affetto_cli.main import main
 from affetto_models.catalogue import bundled
 from affetto_models.pipelines.emoq_tts.model import EmoqTts
+from affetto_training.evaluation import prosody
 
 
 def said(model, name):
@@ -33,3 +34,18 @@ def test_an_emotion_is_added_under_any_name(client, tmp_path, monkeypatch, capsy
     for name in old.config.inventory.emotions:
         torch.testing.assert_close(said(new, name), said(old, name), atol=1e-4, rtol=0)
     assert (said(new, "gleeful") - said(new, "neutral"))[..., -2:].mean() > 0.2
+
+
+def test_the_bundled_whisper_has_little_voice_and_calm_and_surprise_move_the_pitch(client, judges):
+    def said_by_all(text=SENTENCE, **options):
+        return [
+            client.synthesize(text, voice=v, seed=0, **options) for v in ("heart", "eric", "slt")
+        ]
+
+    neutral, whispers = said_by_all(), said_by_all(emotion="whisper")
+    assert prosody.voiced_share(whispers) < 0.4 * prosody.voiced_share(neutral)
+    assert judges.wer_percent([SENTENCE] * 3, whispers) < 10
+    marked = f'<speak><amazon:effect name="whispered">{SENTENCE}</amazon:effect></speak>'
+    assert prosody.voiced_share(said_by_all(marked)) < 0.4 * prosody.voiced_share(neutral)
+    assert prosody.against(said_by_all(emotion="calm"), neutral).energy_db < -1
+    assert prosody.against(said_by_all(emotion="surprised"), neutral).pitch_semitones > 2
