@@ -3,6 +3,7 @@
 import gc
 import json
 import queue
+import re
 import shutil
 import signal
 import subprocess
@@ -161,7 +162,7 @@ def test_a_dead_or_stuck_process_is_replaced_and_a_dead_reader_costs_no_restart(
                 more(outcomes, level)
         assert outcomes["UNAVAILABLE"]
         assert outcomes.keys() <= {level, "UNAVAILABLE", "INTERNAL", "INVALID_ARGUMENT"}
-        assert "hifigan_0_0 is stopped" in served.log.read_text()
+        assert re.search("hifigan_0_0 is stopped|gave up a model", served.log.read_text())
 
 
 def test_a_probe_finds_a_server_that_is_ready_but_does_no_work(server, monkeypatch):

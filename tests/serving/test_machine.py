@@ -53,7 +53,10 @@ def test_the_watchdog_does_not_count_a_pause_of_the_whole_server(tmp_path):
 
 
 def test_a_model_that_triton_gives_up_is_restarted_and_its_caller_may_try_again(tmp_path):
-    with serving("--models=dualvc", log=tmp_path / "log") as served, Client(served.url) as client:
+    with (
+        serving("--models=dualvc", "--fronts=1", log=tmp_path / "log") as served,
+        Client(served.url) as client,
+    ):
         model = next(p for p in served.triton.children() if "dualvc_stream_0_0" in p.cmdline())
         launcher = psutil.Process(served.process.pid)
         launcher.suspend(), model.suspend()
