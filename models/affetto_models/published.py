@@ -14,7 +14,10 @@ from affetto_spec.arrays import Arrays
 from affetto_spec.cache.wheels import RESEMBLYZER
 from affetto_spec.errors import AffettoError
 
-REVISIONS = {"facebook/wav2vec2-base-960h": "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"}
+REVISIONS = {
+    "facebook/wav2vec2-base-960h": "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+}
 """The bundled weights were trained on these commits. Other models are taken as given."""
 
 
@@ -29,6 +32,12 @@ def hub_file(repository: str, name: str) -> Path:
 
 def hub_tensors(repository: str) -> Arrays:
     return read_tensors(hub_file(repository, "model.safetensors"))
+
+
+def whisper_tensors(repository: str) -> Arrays:
+    """Return the tensors of a Whisper model's encoder."""
+    prefix, tensors = "model.encoder.", hub_tensors(repository).items()
+    return {name.removeprefix(prefix): x for name, x in tensors if name.startswith(prefix)}
 
 
 class _Layout(pickle.Unpickler):

@@ -1,7 +1,5 @@
 """The papers' equations, on inputs whose answers are known."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import torch
@@ -13,8 +11,7 @@ from affetto_models.shared.fastspeech.blocks import Stack
 from affetto_models.shared.fastspeech.config import SIZES
 from affetto_training.dets.durations import energy_score
 from affetto_training.diemo_tts.clusters import cluster_emotions, neutral_cluster
-from affetto_training.diemo_tts.dino import dino_loss, perturb_formants
-from affetto_training.diemo_tts.sharpening import spread_means
+from affetto_training.diemo_tts.dino import dino_loss
 from affetto_training.emoq_tts.intensity import embedding_table, intensities, lda_direction
 
 CORNERS = np.array([[1, 0, 0], [-1, 1, 0], [-1, -1, 0], [0, 0, 1], [0, 0, -1], [0, 0, 0]], float)
@@ -65,15 +62,6 @@ def test_clusters_line_up_across_speakers_with_neutral_in_the_middle():
     assert len(set(zip(truth[:90], found[:90], strict=True))) == len(set(found)) == 6
 
 
-def test_formant_perturbation_moves_the_envelope_and_not_the_harmonics():
-    bands = np.arange(80)
-    formant, ripple = 3 * np.exp(-(((bands - 45) / 8) ** 2)), np.cos(bands * 2 * np.pi / 3.5)
-    moved = perturb_formants(formant[None], 1.2, 0)
-    assert moved.argmax() in (49, 50)
-    both = perturb_formants((formant + ripple)[None], 1.2, 0)
-    np.testing.assert_allclose((both - moved)[0, 10:-5], ripple[10:-5], atol=0.05)
-
-
 def test_dino_compares_each_long_crop_with_the_other_crops_only():
     e, h = normalize(torch.randn(1, 4, 8), dim=-1), 10 * torch.eye(4)[None]
     agreeing_second = torch.cat([-e, e]), torch.cat([-h, h])
@@ -95,14 +83,3 @@ def test_a_conditioned_decoder_window_equals_the_whole(size):
     torch.testing.assert_close(window[:, reach:90], whole[:, 20 + reach :], atol=1e-4, rtol=0)
     for styles in ((-speaker, emotion), (speaker, -emotion)):
         assert (stack(x[:, :110], mask[:, :110], *styles) - whole).abs().max() > 0.01
-
-
-def test_close_emotions_are_spread_evenly_to_right_angles():
-    embeddings = normalize(torch.tensor([[1.0, 0.1, 0], [1.0, -0.1, 0], [0, 0, 1.0]]))
-    labels = (0, True), (1, True), (1, False)
-    corpus = SimpleNamespace(
-        inventory=SimpleNamespace(emotions=("neutral", "sad")),
-        examples=[SimpleNamespace(emotion=e, convincing=heard) for e, heard in labels],
-    )
-    wanted = normalize(torch.tensor([[1.0, 1, 0], [1, -1, 0]]))
-    torch.testing.assert_close(spread_means(corpus, embeddings), wanted, atol=0.01, rtol=0)

@@ -30,8 +30,7 @@ def test_each_voice_stays_itself_in_every_emotion(client, model):
         assert len({clip.samples.tobytes() for clip in clips}) == len(EMOTIONS)
         for clip in clips:
             assert np.abs(clip.samples).max() < 1
-            likeness = torch.stack(neutral) @ encoder(clip)
-            assert likeness[index] > likeness.max() - 0.03
+            assert (torch.stack(neutral) @ encoder(clip)).argmax() == index
 
 
 @pytest.mark.parametrize("model", ["emoq_tts", "diemo_tts"])
@@ -86,16 +85,19 @@ def test_pitch_rises_with_intensity(client, emotion):
 
 
 @pytest.mark.parametrize("raised", range(4))
-@pytest.mark.parametrize(("emotion", "semitones"), [("angry", 0.3), ("happy", 2)])
+@pytest.mark.parametrize(("emotion", "semitones"), [("angry", 1), ("happy", 2)])
 def test_raising_one_word_changes_that_word_most(client, emotion, semitones, raised):
-    def each_word(intensity):
-        audio = speak(client, text="lemon " * 4, emotion=emotion, intensity=intensity, words=True)
+    def each_word(intensity, seed):
+        options = {"emotion": emotion, "intensity": intensity, "seed": seed, "words": True}
+        audio = client.synthesize("lemon " * 4, model="emoq_tts", **options)
         samples = at_16k(audio)
         frames = np.column_stack([12 * np.log2(track_pitch(samples)[0]), log_mel(samples)])
         spans = [(int(word["start_s"] * 62.5), int(word["end_s"] * 62.5)) for word in audio.words]
         return np.array([frames[start:end].mean(axis=0) for start, end in spans])
 
-    change = each_word(np.eye(4)[raised] * 0.8 + 0.1) - each_word(0.1)
+    # A seed widens or narrows the melody, so several takes are averaged.
+    high = np.eye(4)[raised] * 0.8 + 0.1
+    change = np.mean([each_word(high, seed) - each_word(0.1, seed) for seed in range(4)], axis=0)
     pitch, spectrum = change[:, 0], np.abs(change[:, 1:]).mean(axis=1)
     assert pitch.argmax() == spectrum.argmax() == raised
     assert pitch[raised] > semitones

@@ -173,7 +173,7 @@ def test_the_mel_recipes(corpus, recording, tmp_path):
     )
     assert_fell(tmp_path / "a", "mel")
     assert_fell(tmp_path / "b", "mel", "pitch", "duration", "emotion", "auxiliary")
-    assert_fell(tmp_path / "c", "attributes", "distance", "dino")
+    assert_fell(tmp_path / "c", "attributes", "label", "dino")
     with (
         scratch_repository(["emoq_tts", "diemo_tts"], [vocoder, emoq, diemo]) as repository,
         running_server(repository) as server,

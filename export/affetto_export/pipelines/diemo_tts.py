@@ -16,7 +16,7 @@ class ReferenceStage(nn.Module):
         self.model = model
 
     def forward(self, mel: Tensor, mask: Tensor) -> tuple[Tensor]:
-        return (self.model.condition(self.model.emotion_encoder(mel, mask[..., None]))[:, 0],)
+        return (self.model.condition(self.model.embed(mel, mask[..., None]))[:, 0],)
 
 
 class EncoderStage(nn.Module):
@@ -35,7 +35,8 @@ class EncoderStage(nn.Module):
 
 def load(checkpoint: Path) -> Exportable:
     model = DiemoTts.load(checkpoint)
-    manifest = mel_tts.manifest(model)
+    listener = model.config.listener
+    manifest = mel_tts.manifest(model, whisper_layers=listener.layers if listener else 0)
     modules = ReferenceStage(model), EncoderStage(model), mel_tts.DecoderStage(model.backbone)
     exact = ("",), (), ()  # The reference's embedding goes on to set the durations.
     return Exportable(manifest, tuple(map(Graph, manifest.stages(), modules, exact)))

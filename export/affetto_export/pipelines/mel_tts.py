@@ -46,7 +46,7 @@ class DecoderStage(nn.Module):
         return (PADDING_MEL + (self.timbre(mel, timbre) - PADDING_MEL) * mask[:, reach:-reach],)
 
 
-def manifest(model: EmoqTts | DiemoTts) -> Manifest:
+def manifest(model: EmoqTts | DiemoTts, **geometry: int) -> Manifest:
     sizes = model.config.sizes
     return Manifest(
         pipeline=model.name,
@@ -54,5 +54,6 @@ def manifest(model: EmoqTts | DiemoTts) -> Manifest:
         hop_samples=HOP_SAMPLES,
         geometry=asdict(
             Geometry(model.backbone.hidden_width, sizes.emotion_width, sizes.decoder.reach)
-        ),
+        )
+        | geometry,
     )

@@ -1,5 +1,7 @@
 """The graph stages of DiEmo-TTS."""
 
+from dataclasses import dataclass
+
 from affetto_spec.capabilities import Pipeline
 from affetto_spec.shared import mel_tts
 from affetto_spec.shared.mel import BANDS
@@ -15,8 +17,13 @@ PIPELINE = Pipeline(
     shared=("hifigan",),
 )
 
-Geometry = mel_tts.Geometry
-REFERENCE_BUCKETS = (128, 256, 512, 1024)
+REFERENCE_BUCKETS = (128, 192, 256, 320, 384, 512, 640, 768, 1024)
+
+
+@dataclass(frozen=True)
+class Geometry(mel_tts.Geometry):
+    whisper_layers: int
+    """With none, the reference stage takes the contract's mel in place of Whisper's."""
 
 
 def stages(geometry: Geometry) -> tuple[Stage, Stage, Stage]:

@@ -11,7 +11,6 @@ from affetto_spec.arrays import Arrays, excerpt, mask
 from affetto_spec.limits import WINDOW_BUCKETS, bucket
 from affetto_spec.manifest import Manifest
 from affetto_spec.pipelines import dets
-from affetto_spec.shared import mel_tts
 from affetto_spec.shared.hifigan import AHEAD_FRAMES, BEHIND_FRAMES
 from affetto_spec.shared.mel import excitation_phase
 from affetto_spec.shared.noise import Purpose, noise
@@ -39,7 +38,7 @@ def vocoder_window(columns: Arrays, hop_samples: int, window: Window) -> Arrays:
 def mel_window(manifest: Manifest, segment: Arrays, window: Window) -> Arrays:
     """Cut the inputs of a mel decoder and the vocoder from a segment's ALL_FRAMES and ALL_F0."""
     frames, f0_hz = segment["ALL_FRAMES"], segment["ALL_F0"]
-    reach = mel_tts.Geometry(**manifest.geometry).decoder_reach
+    reach = manifest.geometry["decoder_reach"]
     first, last = window.start - BEHIND_FRAMES - reach, window.stop + AHEAD_FRAMES + reach
     rows = np.arange(first, last).clip(0, len(frames) - 1)
     pitch = {"F0": f0_hz, "PHASE": excitation_phase(f0_hz)}

@@ -4,54 +4,37 @@ import copy
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter1d
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, one_hot
 
-from affetto_models.pipelines.diemo_tts.model import EmotionEncoder
-from affetto_spec.shared.mel import BANDS, band_edges_hz
-from affetto_training.fastspeech.examples import Corpus, Floats
+from affetto_models.pipelines.diemo_tts.listener import Student
+from affetto_training.diemo_tts.attributes import predict_attributes
+from affetto_training.diemo_tts.clusters import cluster_emotions
+from affetto_training.diemo_tts.views import SHORT_VIEWS, VIEWS, Views
 from affetto_training.trainer import Losses, Trainer, adamw, optimise
 
-GROUPS = 12
-LONG_CROPS, LONG_FRAMES = 2, 128
-SHORT_CROPS, SHORT_FRAMES = 2, 64
+GROUPS, LONG_CROPS, SHORT_CROPS = 60, 2, 2
 PROTOTYPES = 64
 STUDENT_TEMPERATURE, TEACHER_TEMPERATURE = 0.1, 0.05
 TEACHER_MOMENTUM, CENTRE_MOMENTUM = 0.98, 0.9
-MAX_FORMANT_SHIFT, MAX_TILT = 1.2, 0.5
-ENVELOPE_BANDS = 7
-READER_SHARE = 0.25
-# Minutes of training cannot find emotion from self-distillation alone.
+# So small a corpus does not give up its emotions to self-distillation alone.
 ATTRIBUTE_WEIGHT = 30.0
-
-_CENTRES_HZ = band_edges_hz()[1:-1]
-
-
-def perturb_formants(mel: Floats, ratio: float, tilt: float) -> Floats:
-    """Move the envelope of `(frames, bands)` up by `ratio`, and leave the harmonics in place."""
-    envelope = uniform_filter1d(mel, ENVELOPE_BANDS, axis=1, mode="nearest")
-    source = np.interp(_CENTRES_HZ / ratio, _CENTRES_HZ, np.arange(BANDS))
-    below = source.astype(int).clip(max=BANDS - 2)
-    moved = envelope[:, below] + (envelope[:, below + 1] - envelope[:, below]) * (source - below)
-    return np.asarray(mel - envelope + moved + tilt * np.linspace(-1, 1, BANDS), np.float32)
 
 
 class Projected(nn.Module):
-    """This is the encoder with DINO's head: e and h of Eq. 2."""
+    """The student with DINO's head: e and h of Eq. 2."""
 
-    def __init__(self, encoder: EmotionEncoder) -> None:
+    def __init__(self, student: Student) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.student = student
         self.head = nn.Sequential(
-            nn.Linear(encoder.out.out_features, 64), nn.GELU(), nn.Linear(64, 32)
+            nn.Linear(student.embed.out_features, 64), nn.GELU(), nn.Linear(64, 32)
         )
         self.prototypes = nn.Parameter(torch.randn(PROTOTYPES, 32))
 
-    def forward(self, mel: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        e = self.encoder(mel, mask)
-        return e, (normalize(self.head(e), dim=1) @ normalize(self.prototypes, dim=1).T).float()
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        e = normalize(self.student(features), dim=-1)
+        return e, normalize(self.head(e), dim=-1) @ normalize(self.prototypes, dim=1).T
 
 
 def dino_loss(teacher: tuple[Tensor, Tensor], student: tuple[Tensor, Tensor]) -> Tensor:
@@ -63,55 +46,31 @@ def dino_loss(teacher: tuple[Tensor, Tensor], student: tuple[Tensor, Tensor]) ->
     return pairs[~torch.eye(len(e_t), len(e_s), dtype=torch.bool, device=pairs.device)].mean()
 
 
-def fit_emotion_encoder(
-    trainer: Trainer,
-    share: float,
-    encoder: EmotionEncoder,
-    corpus: Corpus,
-    clusters: NDArray[np.int64],
-    attributes: Floats,
-) -> None:
-    student = Projected(encoder).to(trainer.device)
+def distil(trainer: Trainer, share: float, encoder: Student, views: Views) -> None:
+    """Every crop of a group comes from one cluster, but from any speaker, sentence and room."""
+    device, actors = trainer.device, frozenset(np.unique(views.speakers[views.emotions > 0]))
+    attributes = predict_attributes(views, actors)
+    clusters = torch.from_numpy(cluster_emotions(attributes, views.speakers, actors))
+    members = one_hot(clusters.unique(return_inverse=True)[1]).T.float().to(device)
+    chances = members[torch.arange(GROUPS) % len(members)]
+    features, wanted = views.features.to(device), torch.from_numpy(attributes).to(device)
+    student = Projected(encoder).to(device)
     teacher = copy.deepcopy(student).requires_grad_(False)
-    centre = torch.zeros(PROTOTYPES, device=trainer.device)
+    centre = torch.zeros(PROTOTYPES, device=device)
     teacher.register_buffer("centre", centre)
-    regressor = nn.Linear(encoder.out.out_features, attributes.shape[1]).to(trainer.device)
-    optimiser = adamw([*student.parameters(), *regressor.parameters()], 1.5e-3)
-    acted = np.array([example.speaker in corpus.actors for example in corpus.examples])
-    members = [np.flatnonzero(acted & (clusters == k)) for k in np.unique(clusters[acted])]
-    readers = np.flatnonzero(~acted)
-
-    def crops(count: int, frames: int, random: np.random.Generator) -> tuple[Tensor, ...]:
-        """Every crop of a group comes from one cluster, but from any speaker and sentence."""
-        rows = []
-        for group in list(range(GROUPS)) * count:
-            cluster = group % len(members)
-            reads = cluster == 0 and len(readers) and random.random() < READER_SHARE
-            index = random.choice(readers if reads else members[cluster])
-            example = corpus.examples[index]
-            length = example.counts.sum()
-            span = np.arange(frames) + random.integers(max(length - frames, 0) + 1)
-            ratio, tilt = MAX_FORMANT_SHIFT ** random.uniform(-1, 1), random.uniform(-1, 1)
-            mel = perturb_formants(example.mel(span), ratio, tilt * MAX_TILT)
-            rows.append((mel, (span < length)[:, None], attributes[index]))
-        columns = zip(*rows, strict=True)
-        return tuple(torch.tensor(np.stack(c), device=trainer.device).float() for c in columns)
+    regressor = nn.Linear(encoder.embed.out_features, attributes.shape[1]).to(device)
+    optimiser = adamw([*student.parameters(), *regressor.parameters()], 1e-3)
 
     def step() -> Losses:
-        random = np.random.default_rng(int(torch.randint(2**31, ())))
-        long, short = (
-            crops(LONG_CROPS, LONG_FRAMES, random),
-            crops(SHORT_CROPS, SHORT_FRAMES, random),
-        )
-        with trainer.autocast():
-            e_t, h_t = teacher(*long[:2])
-            outputs = zip(student(*long[:2]), student(*short[:2]), strict=True)
-        e_s, h_s = map(torch.cat, outputs)
-        centre.lerp_(h_t.mean(dim=0), 1 - CENTRE_MOMENTUM)
-        a, b, c, d = (x.unflatten(0, (-1, GROUPS)) for x in (e_t, h_t - centre, e_s, h_s))
+        rows = torch.multinomial(chances, LONG_CROPS + SHORT_CROPS, replacement=True).T
+        long = torch.randint(VIEWS - SHORT_VIEWS, (LONG_CROPS, GROUPS))
+        short = torch.randint(VIEWS - SHORT_VIEWS, VIEWS, (SHORT_CROPS, GROUPS))
+        crops = features[rows, torch.cat([long, short]).to(device)]
+        (e_t, h_t), (e_s, h_s) = teacher(crops[:LONG_CROPS]), student(crops)
+        centre.lerp_(h_t.mean(dim=(0, 1)), 1 - CENTRE_MOMENTUM)
         losses = {
-            "dino": dino_loss((a, b), (c, d)),
-            "attributes": (regressor(e_s) - torch.cat([long[2], short[2]])).square().mean(),
+            "dino": dino_loss((e_t, h_t - centre), (e_s, h_s)),
+            "attributes": (regressor(e_s) - wanted[rows]).square().mean(),
         }
         optimise(optimiser, losses["dino"] + ATTRIBUTE_WEIGHT * losses["attributes"])
         for slow, fast in zip(teacher.parameters(), student.parameters(), strict=True):

@@ -1,86 +1,111 @@
-"""DiEmo-TTS: cluster the emotions, distil the emotion encoder, then train the backbone on it."""
+"""DiEmo-TTS: the backbone learns to speak each emotion, and the encoder to hear it."""
 
-import logging
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import normalize
 
-from affetto_models.pipelines.diemo_tts.model import DiemoTts, EmotionEncoder
+from affetto_models.pipelines.diemo_tts.config import DiemoConfig, ListenerConfig
+from affetto_models.pipelines.diemo_tts.listener import Listener, Student
+from affetto_models.pipelines.diemo_tts.model import DiemoTts
 from affetto_spec.errors import InvalidArgumentError
-from affetto_training.diemo_tts.attributes import predict_attributes
-from affetto_training.diemo_tts.clusters import cluster_emotions
-from affetto_training.diemo_tts.dino import fit_emotion_encoder
-from affetto_training.diemo_tts.sharpening import on_arc, sharpen, spread_means
+from affetto_training.corpus.features import audio_key
+from affetto_training.corpus.layouts import Recording, list_corpus
+from affetto_training.diemo_tts.dino import distil
+from affetto_training.diemo_tts.naming import learn_names
+from affetto_training.diemo_tts.views import Views, listen
 from affetto_training.fastspeech.batches import Batch
-from affetto_training.fastspeech.examples import Corpus
 from affetto_training.fastspeech.fitting import fit_backbone, initialise, start
 from affetto_training.job import Job
 from affetto_training.trainer import Losses, Trainer
 
-log = logging.getLogger(__name__)
-
-EMBEDDED_FRAMES, EMBEDDING_BATCH = 192, 32
-
-
-def _cluster(corpus: Corpus) -> tuple[Tensor, Tensor]:
-    attributes = predict_attributes(corpus)
-    speakers = np.array([example.speaker for example in corpus.examples])
-    clusters = cluster_emotions(attributes, speakers, corpus.actors)
-    for k, name in enumerate(corpus.inventory.emotions):
-        rows = [e.emotion == k and e.speaker in corpus.actors for e in corpus.examples]
-        log.info("clusters of %s: %s", name, np.bincount(clusters[rows]).tolist())
-    return torch.from_numpy(clusters), torch.from_numpy(attributes)
+PROTOTYPE_LENGTH, BLUR = 2.0, 0.06
+"""The length of an emotion's embedding, and the spread of the other emotions that are mixed into
+it in training, as they are in a stranger's reference.
+"""
 
 
-@torch.no_grad()
-def _embed(trainer: Trainer, encoder: EmotionEncoder, corpus: Corpus) -> Tensor:
-    """E_emo of each acted example, from a fixed crop at its start, and 0 for the others."""
-    frames = np.arange(EMBEDDED_FRAMES)
-    embeddings = torch.zeros(len(corpus.examples), encoder.out.out_features)
-    acted = [i for i, example in enumerate(corpus.examples) if example.speaker in corpus.actors]
-    for first in range(0, len(acted), EMBEDDING_BATCH):
-        examples = [corpus.examples[i] for i in acted[first : first + EMBEDDING_BATCH]]
-        mel = np.stack([example.mel(frames) for example in examples])
-        mask = np.stack([frames < example.counts.sum() for example in examples])[..., None]
-        with trainer.autocast():
-            inputs = (torch.tensor(x, device=trainer.device).float() for x in (mel, mask))
-            embeddings[acted[first : first + EMBEDDING_BATCH]] = encoder(*inputs).cpu()
-    return embeddings
+def prototypes(emotions: int, width: int) -> Tensor:
+    """Return 0 for neutral, and for the others directions that are as far apart as they can be."""
+    axes = nn.init.orthogonal_(
+        torch.empty(emotions - 1, width), 1, torch.Generator().manual_seed(0)
+    )
+    return torch.cat([torch.zeros(1, width), PROTOTYPE_LENGTH * normalize(axes)])
+
+
+def fit_student(trainer: Trainer, share: float, student: Student, views: Views) -> None:
+    spread, centre = torch.std_mean(views.features.flatten(0, 1), dim=0)
+    student.centre.copy_(centre)
+    student.scale.copy_(spread + 1e-3)
+    distil(trainer, 0.4 * share, student, views)
+    learn_names(trainer, 0.6 * share, student, views)
+
+
+def _encoder_of(path: Path, emotions: Sequence[str]) -> nn.Module:
+    model = DiemoTts.load(path)
+    if not model.config.listener or model.config.inventory.emotions != emotions:
+        raise InvalidArgumentError(
+            f"--encoder takes a checkpoint from this recipe, with the corpus's emotions, which "
+            f"are {', '.join(emotions)}; leave it out to train one"
+        )
+    return model.emotion_encoder
+
+
+def _corpora(job: Job) -> list[list[Recording]]:
+    return [list_corpus(path) for path in (*job.corpora, job.references) if path]
+
+
+def _train_encoder(job: Job, trainer: Trainer, old: DiemoTts) -> None:
+    """Keep a checkpoint's voices and named emotions as they are, and give it a new encoder."""
+    job.take("acoustic", "references")
+    heard, settings, emotions = _corpora(job), ListenerConfig(), old.config.inventory.emotions
+    trainer.claim({"corpus": list(map(audio_key, heard))} | job.starting_weights())
+    if not {r.emotion for corpus in heard for r in corpus} >= set(emotions):
+        raise InvalidArgumentError(f"the corpora need recordings of each of {', '.join(emotions)}")
+    model = DiemoTts(old.config.model_copy(update={"listener": settings}))
+    model.backbone.load_state_dict(old.backbone.state_dict())
+    model.emotion_prototypes.copy_(old.condition(old.emotion_prototypes)[:, 0])
+    assert isinstance(model.emotion_encoder, Listener)
+    student = model.emotion_encoder.student.to(trainer.device)
+    fit_student(trainer, 1, student, listen(trainer, settings, heard, emotions))
+    model.save(job.checkpoint)
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    corpus, config = start(job, trainer, "encoder")
+    if job.acoustic:
+        _train_encoder(job, trainer, DiemoTts.load(job.acoustic))
+        return
+    corpus, shared = start(job, trainer, "encoder", "references")
     if not corpus.actors:
         raise InvalidArgumentError(
             "diemo_tts needs emotional recordings; add a --corpus such as CREMA-D or ESD"
         )
-    model = DiemoTts(config)
+    heard = _corpora(job)
+    model = DiemoTts(DiemoConfig(**dict(shared), listener=ListenerConfig()))
+    model.load_state_dict(model.inherited_state(), strict=False)
     initialise(model.backbone, corpus, job.init)
+    model.emotion_prototypes.copy_(prototypes(*model.emotion_prototypes.shape))
     model.to(trainer.device)
-    encoder, strengths = model.emotion_encoder, torch.tensor([e.strength for e in corpus.examples])
+    table, listener = model.emotion_prototypes, model.emotion_encoder
+    assert isinstance(listener, Listener)
+    emotions = corpus.inventory.emotions
     if job.encoder:
-        encoder.load_state_dict(DiemoTts.load(job.encoder).emotion_encoder.state_dict())
-    else:
-        clusters, attributes = trainer.cached("clusters", lambda: _cluster(corpus))
-        fit_emotion_encoder(trainer, 0.1, encoder, corpus, clusters.numpy(), attributes.numpy())
-    distilled = trainer.cached("distilled", lambda: _embed(trainer, encoder, corpus))
-    axes = spread_means(corpus, distilled).to(trainer.device)
-    sharpen(trainer, 0.25 if job.encoder else 0.15, encoder, corpus, axes, strengths)
-    named = torch.arange(len(axes), device=trainer.device)
-    model.emotion_prototypes.copy_(on_arc(axes, named, (named > 0).float()))
-    heard = trainer.cached("sharpened", lambda: _embed(trainer, encoder, corpus))
-    acts = torch.tensor([example.speaker in corpus.actors for example in corpus.examples])
-    embeddings = heard.where(acts[:, None], axes[0].cpu()).to(trainer.device)
+        listener.load_state_dict(_encoder_of(job.encoder, emotions).state_dict())
 
     def embedded(batch: Batch, _: Tensor) -> tuple[Tensor, Losses]:
-        return model.condition(embeddings[batch.indices]), {}
+        blur = BLUR * torch.rand(len(batch.indices), 1, device=table.device)
+        others = blur * torch.randn(len(batch.indices), len(table), device=table.device) @ table
+        return model.condition(batch.strength[:, None] * table[batch.emotion] + others), {}
 
     fit = partial(
         fit_backbone, trainer, corpus=corpus, backbone=model.backbone, emotion_of=embedded
     )
-    if not job.init:
-        fit("speech", 0.4, 1.5e-3)
-    fit("expressive", 0.65 if job.init else 0.25, 3e-4, adversarial=True)
+    fit("speech", 0.56, 1.5e-3)
+    fit("adversarial", 0.4, 6e-4, adversarial=True)
+    if not job.encoder:
+        views = listen(trainer, listener.config, heard, emotions)
+        fit_student(trainer, 0.04, listener.student, views)
     model.save(job.checkpoint)

@@ -48,8 +48,8 @@ def _length_spread_percent(speak: Speak, sentences: Sequence[str]) -> float:
 
 
 def clarity(say: Say, sentences: Sequence[str], split: str, judges: Judges) -> dict[str, Any]:
-    """Whisper hears each word on its own. With few sentences, there are no more words than them."""
-    words = WORDS[split][: len(sentences)]
+    """Whisper hears each word on its own. A short evaluation has two words for each sentence."""
+    words = WORDS[split][: 2 * len(sentences)]
     heard = judges.transcribe([say(n, word, 1.0) for n, word in enumerate(words)])
     missed = {
         word: text.strip()

@@ -1,15 +1,20 @@
 """DiEmo-TTS as it is served: the student emotion encoder, and a dual-conditioning backbone."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 
 from affetto_models.checkpoint import Storable
+from affetto_models.pipelines.diemo_tts.config import DiemoConfig
+from affetto_models.pipelines.diemo_tts.listener import Listener, pooled
 from affetto_models.shared.fastspeech.backbone import Backbone
 from affetto_models.shared.fastspeech.blocks import Stack
-from affetto_models.shared.fastspeech.config import BackboneConfig, Sizes
+from affetto_models.shared.fastspeech.config import Sizes
 from affetto_spec.shared.mel import BANDS
 
 STYLE_TOKENS = 4
+PUBLISHED = "emotion_encoder.whisper."
 DYNAMIC_RANGE = 7.0
 """This much of the log mel is kept below a reference's level, about 60 dB."""
 
@@ -46,7 +51,9 @@ class DualConditioning(nn.Module):
         return torch.unflatten(x, 2, (self.heads, -1)).transpose(1, 2)
 
 
-class EmotionEncoder(nn.Module):
+class MelEncoder(nn.Module):
+    """The emotion encoder of a checkpoint that has no listener, such as the bundled one."""
+
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         width = sizes.reference_width
@@ -64,24 +71,36 @@ class EmotionEncoder(nn.Module):
         level = (mel.exp() * share).sum(dim=1, keepdim=True).mean(dim=2, keepdim=True)
         relative = (mel - (level + 1e-9).log()).clamp(min=-DYNAMIC_RANGE)
         x = self.stack(self.pre(relative / 2 + 1), mask).float()
-        mean = (x * share).sum(dim=1, keepdim=True)
-        spread = (((x - mean).square() * share).sum(dim=1) + 1e-4).sqrt()
-        embedding = self.out(self.pooled(torch.cat([mean[:, 0], spread], dim=1)).relu())
+        embedding = self.out(self.pooled(pooled(x, mask)).relu())
         return nn.functional.normalize(embedding.float(), dim=1)
 
 
-class DiemoTts(Storable[BackboneConfig]):
-    name, config_type = "diemo_tts", BackboneConfig
+class DiemoTts(Storable[DiemoConfig]):
+    name, config_type = "diemo_tts", DiemoConfig
     emotion_prototypes: Tensor
 
-    def __init__(self, config: BackboneConfig) -> None:
+    def __init__(self, config: DiemoConfig) -> None:
         super().__init__(config)
-        sizes = config.sizes
-        self.emotion_encoder = EmotionEncoder(sizes)
+        sizes, emotions = config.sizes, len(config.inventory.emotions)
+        self.emotion_encoder = (
+            Listener(config.listener, emotions) if config.listener else MelEncoder(sizes)
+        )
         self.backbone = Backbone(config, lambda: DualConditioning(sizes))
-        # The mean embedding of each named emotion, for requests that bring no recording.
-        shape = len(config.inventory.emotions), sizes.emotion_width
-        self.register_buffer("emotion_prototypes", torch.zeros(shape))
+        # The embedding of each named emotion, at its usual strength.
+        self.register_buffer("emotion_prototypes", torch.zeros(emotions, sizes.emotion_width))
+
+    def stored_state(self) -> Mapping[str, Tensor]:
+        return {name: x for name, x in self.state_dict().items() if not name.startswith(PUBLISHED)}
+
+    def inherited_state(self) -> dict[str, Tensor]:
+        if not isinstance(self.emotion_encoder, Listener):
+            return {}
+        return {PUBLISHED + name: x for name, x in self.emotion_encoder.whisper.published().items()}
+
+    def embed(self, mel: Tensor, mask: Tensor) -> Tensor:
+        """Return E_emo of a reference, from the mel that this checkpoint's encoder takes."""
+        heard: Tensor = self.emotion_encoder(mel, mask)
+        return heard @ self.emotion_prototypes if self.config.listener else heard
 
     def condition(self, embedding: Tensor) -> Tensor:
         """E_emo `(batch, emotion_width)` as the backbone takes it."""
