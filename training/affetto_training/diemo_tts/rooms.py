@@ -1,7 +1,10 @@
 """A recording as another mouth, room, microphone and codec would have given it."""
 
+from typing import Any
+
 import numpy as np
 import soxr
+from numpy.typing import NDArray
 from scipy.signal import fftconvolve
 
 from affetto_client import Audio
@@ -40,7 +43,7 @@ def _response(random: np.random.Generator) -> Samples:
 
 
 def _coloured(
-    wave: np.ndarray, random: np.random.Generator, tilt_db: float, top_hz: float = SAMPLE_RATE
+    wave: NDArray[Any], random: np.random.Generator, tilt_db: float, top_hz: float = SAMPLE_RATE
 ) -> Samples:
     size = 1 << len(wave).bit_length()
     hz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE)
