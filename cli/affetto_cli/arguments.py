@@ -383,6 +383,12 @@ def parser() -> argparse.ArgumentParser:
         help="give --init the corpus's emotions, and change nothing else",
     )
     sub.add_argument(
+        "--harden",
+        action="store_true",
+        default=None,
+        help="only teach the recogniser of --init to hear poor recordings",
+    )
+    sub.add_argument(
         "--no-orthogonality",
         action="store_true",
         default=None,
@@ -410,7 +416,7 @@ def parser() -> argparse.ArgumentParser:
         type=Path,
         nargs="+",
         metavar="FILE",
-        help="dualvc: recordings to mix into the sources",
+        help="recordings to mix into a voice converter's sources",
     )
     sub.add_argument(
         "--dev", action="store_true", help="use the development sentences, words and speakers"

@@ -26,6 +26,7 @@ class Job:
     speaker: int | None = None
     hub: str | None = None
     layers: Sequence[int] | None = None
+    harden: bool | None = None
     no_orthogonality: bool | None = None
     only_emotions: bool | None = None
 

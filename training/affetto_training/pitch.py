@@ -40,6 +40,21 @@ def _draw(corpus: Corpus, ahead_samples: int, size: int) -> Batch:
     )
 
 
+def tracking_losses(
+    trainer: Trainer, tracker: PitchTracker, spectra: Tensor, f0_hz: Tensor, voiced: Tensor
+) -> Losses:
+    """`f0_hz` is `(rows, frames, 1)`, and `voiced` is `(rows, frames)`."""
+    with trainer.autocast():
+        pitch, voicing = tracker.logits(spectra, Memory())
+    off = (f0_hz.clamp(min=1) / tracker.candidates_hz).log()
+    wanted = (-0.5 * (off / LABEL_SPREAD).square()).clamp(min=math.log(1e-12)).softmax(dim=2)
+    errors = cross_entropy(pitch.flatten(0, 1), wanted.flatten(0, 1), reduction="none")
+    return {
+        "pitch": masked_mean(errors, voiced.flatten()),
+        "voicing": binary_cross_entropy_with_logits(voicing[..., 0], voiced),
+    }
+
+
 def fit_tracker(
     trainer: Trainer, share: float, tracker: PitchTracker, corpus: Corpus, ahead_samples: int
 ) -> None:
@@ -52,15 +67,7 @@ def fit_tracker(
         spectra, ratio = augmentation.distort(
             tracker.magnitudes(windows.float()), SAMPLE_RATE / FFT_SAMPLES, MAX_WARP
         )
-        with trainer.autocast():
-            pitch, voicing = tracker.logits(spectra, Memory())
-        off = ((f0_hz * ratio).clamp(min=1) / tracker.candidates_hz).log()
-        wanted = (-0.5 * (off / LABEL_SPREAD).square()).clamp(min=math.log(1e-12)).softmax(dim=2)
-        errors = cross_entropy(pitch.flatten(0, 1), wanted.flatten(0, 1), reduction="none")
-        losses = {
-            "pitch": masked_mean(errors, voiced.flatten()),
-            "voicing": binary_cross_entropy_with_logits(voicing[..., 0], voiced),
-        }
+        losses = tracking_losses(trainer, tracker, spectra, f0_hz * ratio, voiced)
         optimise(optimisers, losses["pitch"] + 2 * losses["voicing"])
         return losses
 

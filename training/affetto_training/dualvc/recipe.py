@@ -1,4 +1,4 @@
-"""DualVC: a pitch tracker, the recogniser, then both modes of the converter together."""
+"""DualVC: a pitch tracker, the recogniser, both modes of the converter, and then hardening."""
 
 import torch
 from torch import Tensor, nn
@@ -8,11 +8,13 @@ from affetto_models.pipelines.dualvc.config import SIZES, DualVcConfig
 from affetto_models.pipelines.dualvc.model import DualVc
 from affetto_models.shared.fastspeech.backbone import SYMBOLS
 from affetto_models.shared.streaming import Memory
+from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.pipelines.dualvc import AHEAD_SAMPLES
 from affetto_spec.shared.mel import MEL_CENTRE
-from affetto_training.corpus.features import audio_key
+from affetto_training.corpus.features import audio_key, load_clips
 from affetto_training.discriminators import MelAdversary
 from affetto_training.dualvc.batches import Batch, Batches
+from affetto_training.dualvc.hardening import harden
 from affetto_training.dualvc.predictive import HybridPredictiveCoding
 from affetto_training.dualvc.teacher import parallel_targets
 from affetto_training.fastspeech.examples import Corpus, prepare
@@ -25,6 +27,7 @@ BATCH, WHOLE_ROWS, PREDICTED_ROWS, JUDGED_ROWS = 20, 8, 3, 2
 """JUDGED_ROWS are of the whole mode. Twice as many of the streaming mode are judged with them."""
 # The first frames of an excerpt lack the past that a stream would have.
 SETTLING_FRAMES = 4
+HARDENING_SHARE = 0.2
 INPUT_NOISE, GRADIENT_NOISE = 1.0, 1e-6
 WEIGHTS = {
     "phonemes": 0.15,
@@ -148,9 +151,21 @@ def _fit_recogniser(trainer: Trainer, model: DualVc, head: nn.Module, batches: B
     trainer.fit("recogniser", 0.11, [parts], optimisers, step)
 
 
+def _only_harden(job: Job, trainer: Trainer) -> None:
+    if not job.init:
+        raise InvalidArgumentError("--harden needs --init, the checkpoint that is to be hardened")
+    recordings, model = job.recordings(), DualVc.load(job.init).to(trainer.device)
+    trainer.claim({"corpus": audio_key(recordings), "--harden": True} | job.starting_weights())
+    harden(trainer, 1.0, model, load_clips(recordings))
+    model.save(job.checkpoint)
+
+
 def train(job: Job, trainer: Trainer) -> None:
     """With `--init`, the pitch tracker and recogniser, which know no voice, stay as they are."""
-    job.take("size", "scale", "init")
+    job.take("size", "scale", "init", "harden")
+    if job.harden:
+        _only_harden(job, trainer)
+        return
     recordings = job.recordings()
     corpus = prepare(recordings)
     model = _model(job, corpus).to(trainer.device)
@@ -170,7 +185,9 @@ def train(job: Job, trainer: Trainer) -> None:
         _fit_recogniser(trainer, model, helpers["phonemes"], batches)
     for parameter in model.decoder.autoregression.parameters():
         parameter.register_hook(lambda grad: grad + GRADIENT_NOISE * torch.randn_like(grad))
-    share = 1.0 if job.init else 0.85
+    share = 1.0 if job.init else 0.85 - HARDENING_SHARE
     _fit_converter(trainer, "converter", 0.6 * share, 2e-3, model, helpers, batches)
     _fit_converter(trainer, "adversarial", 0.4 * share, 5e-4, model, helpers, batches)
+    if not job.init:
+        harden(trainer, HARDENING_SHARE, model, [example.clip for example in corpus.examples])
     model.save(job.checkpoint)

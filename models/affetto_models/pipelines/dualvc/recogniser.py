@@ -45,9 +45,16 @@ class Recogniser(nn.Module):
 
     def forward(self, mel: Tensor, memory: Memory) -> Tensor:
         """Turn `(batch, frames, bands)` from `log_mel` into `(batch, frames, bottleneck)`."""
+        return self.narrow(self.listen(mel, memory))
+
+    def listen(self, mel: Tensor, memory: Memory) -> Tensor:
         level = mel.mean(dim=2, keepdim=True)
         x = self.pre(memory.of(self).taps(torch.cat([mel - level, level + 8], dim=2) / 1.5, 3))
         for block in self.blocks:
             x = block(x, memory)
-        features = self.bottleneck(self.norm(x))
+        hidden: Tensor = self.norm(x)
+        return hidden
+
+    def narrow(self, hidden: Tensor) -> Tensor:
+        features = self.bottleneck(hidden)
         return layer_norm(features, features.shape[2:])
