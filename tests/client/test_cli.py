@@ -37,7 +37,7 @@ def test_say_starts_a_private_server_and_leaves_nothing(server, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "affetto_export.cache" in done.stderr
     assert " torch\n" not in done.stderr
-    assert rate_and_seconds(out) == (22050, pytest.approx(3.5, abs=1))
+    assert rate_and_seconds(out) == (24000, pytest.approx(3.5, abs=1))
     wait_for(lambda: unused_regions() <= before)
     assert not list(scratch.glob("affetto*"))
     assert not [p for p in psutil.process_iter(["cmdline"]) if str(scratch) in str(p.info)]

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 
 EVERY_S = 5.0
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def keep_tidy() -> Callable[[], None]:
@@ -22,6 +23,7 @@ def keep_tidy() -> Callable[[], None]:
             ctypes.CDLL(None).malloc_trim(0)
 
     gc.freeze()  # So that collections skip what the imports made.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     (thread := threading.Thread(target=tidy, daemon=True)).start()
 
     def stop() -> None:

@@ -52,17 +52,13 @@ class Delivery:
         audio = (
             self._encoder.push(samples, chunk.last)
             if self._encoder
-            else samples.astype(np.float32).tobytes()
+            else np.ascontiguousarray(samples, np.float32).view(np.uint8).data
         )
         self._audio += audio
         self.total_bytes += len(audio)
         self._words += chunk.words
         self._warnings += chunk.warnings
         self._language += chunk.language
-
-    @property
-    def waiting_bytes(self) -> int:
-        return len(self._audio)
 
     def take(self) -> Arrays:
         """Return the outputs for all that was added since the last call."""
