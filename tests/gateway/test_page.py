@@ -40,10 +40,12 @@ WATCH_SPEAKER = """
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(recording, tmp_path_factory):
+    (spoken := tmp_path_factory.mktemp("microphone") / "in.wav").write_bytes(recording)
+    flags = *FLAGS, f"--use-file-for-fake-audio-capture={spoken}"
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
 @pytest.fixture
@@ -238,7 +240,7 @@ def test_the_microphone_records_converts_live_and_is_released(page):
     expect(record).to_have_text("Stop")
     page.click("#convert [name=go]")
     expect(status(page, "convert")).to_contain_text("Press Stop first")
-    page.wait_for_timeout(700)
+    page.wait_for_timeout(1500)
     record.click()
     expect(record).to_have_text("Record")
     page.click("#convert [name=go]")

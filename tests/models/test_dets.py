@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import torch
-from helpers import SENTENCE, assert_same, tensors
+from helpers import SENTENCE, assert_same, serving, tensors
 from torch.nn.functional import pad
 from tritonclient.grpc import InferenceServerClient
 
-from affetto_client import AffettoError, InvalidArgumentError
+from affetto_client import AffettoError, Client, InvalidArgumentError
 from affetto_frontend.text.phonemizer import Phonemizer
 from affetto_frontend.text.symbols import Alphabet
 from affetto_models.catalogue import bundled
@@ -53,10 +53,16 @@ def test_seeds_vary_the_length_as_the_teacher_does(client, ids, teacher):
     assert 0.5 < np.std(ours) / np.std(theirs) < 2
 
 
+@pytest.fixture
+def exact():
+    with serving("--models=dets", "--precision=fp32", "--triton-ensembles") as served:
+        yield served
+
+
 @torch.no_grad()
-def test_served_windows_equal_one_pytorch_pass(scheduled, scheduled_client, model, ids):
+def test_served_windows_equal_one_pytorch_pass(exact, model, ids):
     x_t = noise(5, 0, Purpose.DURATIONS, 0, len(ids))
-    with InferenceServerClient(scheduled.triton_url) as stock:
+    with InferenceServerClient(exact.triton_url) as stock:
         inputs = tensors(
             IDS=np.array([ids], np.int32),
             TOKEN_MASK=np.ones((1, len(ids)), np.float32),
@@ -71,7 +77,8 @@ def test_served_windows_equal_one_pytorch_pass(scheduled, scheduled_client, mode
     reach = 256 * model.decoder.noise_reach_frames
     y_t = torch.tensor(noise(5, 0, Purpose.WAVE, -reach, 256 * prior.shape[2] + reach))
     whole = model.decoder(z, y_t[None], last_step(z))[0].numpy()
-    served = scheduled_client.synthesize(SENTENCE, model="dets", seed=5).samples
+    with Client(exact.url) as client:
+        served = client.synthesize(SENTENCE, model="dets", seed=5).samples
     faded = 111
     assert_same(served[faded:-faded], whole[faded:-faded])
 

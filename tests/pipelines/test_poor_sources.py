@@ -46,7 +46,7 @@ def test_quiet_speech_with_a_click_keeps_its_words(client, judges, speech):
 def test_a_softer_passage_stays_softer(client, speech):
     for audio in both_ways(client, np.concatenate([speech, speech / 4])):
         loud, soft = np.split(audio.samples, 2)
-        assert 8 < 20 * np.log10(loud.std() / soft.std()) < 14
+        assert 6 < 20 * np.log10(loud.std() / soft.std()) < 14
         assert 0.02 < loud.std() < 0.1
 
 

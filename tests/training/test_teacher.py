@@ -132,10 +132,12 @@ def test_teaching_resumes_and_gives_a_corpus(voices, tmp_path, monkeypatch):
 
 def test_a_voice_plays_its_actors_emotion_and_whispers(voices, tmp_path, monkeypatch):
     monkeypatch.setenv("AFFETTO_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("affetto_training.teacher.ears.LAYERS", {"openai/whisper-tiny": (1,)})
-    monkeypatch.setattr("affetto_training.teacher.search.ROUNDS", {"only": 1})
-    monkeypatch.setattr("affetto_training.teacher.audition.LINES", 1)
-    monkeypatch.setattr("affetto_training.teacher.audition.FREEDOMS", (1.0,))
+    monkeypatch.setattr(
+        "affetto_training.teacher.finding.ears.LAYERS", {"openai/whisper-tiny": (1,)}
+    )
+    monkeypatch.setattr("affetto_training.teacher.finding.search.ROUNDS", {"only": 1})
+    monkeypatch.setattr("affetto_training.teacher.finding.audition.LINES", 1)
+    monkeypatch.setattr("affetto_training.teacher.finding.audition.FREEDOMS", (1.0,))
     rows, times = ["path\temotion\ttext"], np.arange(16_000) / 16_000
     for emotion, hz in (("neutral", 125), ("gleeful", 250)):
         buzz = np.pad(np.float32(times * hz % 1 - 0.5) / 5, 2000)

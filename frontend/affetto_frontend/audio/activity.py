@@ -25,6 +25,7 @@ LEAD_IN_FRAMES = 8
 """Before it has heard anything, the detector takes any sound for speech."""
 PITCHED, SHORTEST_PERIOD, LONGEST_PERIOD = 0.6, 32, 330
 HISS_PERCENTILE, HISS_ABOVE = 20, 6.0
+STEADY_FRAMES, STEADY_SHARE = 8, 0.05
 CLICK_FRAMES, ABOVE_NEIGHBOURS = 3, 4.0
 MAX_OFFSET = 0.1
 """A constant offset is taken away where it is more than this share of the speech's level."""
@@ -104,7 +105,7 @@ class Activity:
                 again = Detector().push(_without_hiss(samples[first * FRAME_SAMPLES :][:size]))
                 unpitched = _count_near(frames.pitched[own], MARGIN_FRAMES) <= SOUND_FRAMES
                 likely[own] = np.maximum(likely[own], again.likely * unpitched)
-        self.spoken = _spoken(likely)
+        self.spoken = _spoken(likely * ~_steady(frames.level))
 
     def level(self) -> float:
         """Return the RMS of the speech, less its clicks."""
@@ -127,6 +128,12 @@ class Activity:
             block[:] = block.clip(-ceiling - offset, ceiling + offset) * np.interp(
                 times, centres, kept
             )
+
+
+def _steady(levels: Samples) -> Flags:
+    """Say where the level holds as a tone's does, whose start the detector may take for speech."""
+    ahead = sliding_window_view(np.pad(levels, (0, STEADY_FRAMES)), STEADY_FRAMES)[1:]
+    return np.asarray(np.ptp(ahead, axis=1) < STEADY_SHARE * ahead.min(axis=1))
 
 
 def _spoken(likely: Samples) -> Flags:

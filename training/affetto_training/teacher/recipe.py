@@ -18,15 +18,15 @@ from affetto_training.corpus.features import audio_key, load_clips
 from affetto_training.corpus.layouts import NEUTRAL, list_corpus
 from affetto_training.corpus.lessons import SUFFIX, Lesson, audio_of, steadily_voiced
 from affetto_training.teacher import manner as parts
-from affetto_training.teacher.actors import study
-from affetto_training.teacher.ears import Ears
+from affetto_training.teacher.finding.actors import study
+from affetto_training.teacher.finding.ears import Ears
+from affetto_training.teacher.finding.search import search
 from affetto_training.teacher.kokoro import SAMPLE_RATE, STYLE_WIDTH, styles, voices_beside
 from affetto_training.teacher.languages import language_of
 from affetto_training.teacher.network import UNIT_SAMPLES
 from affetto_training.teacher.performer import Performer, at_level
 from affetto_training.teacher.repertoire import WHISPER, repertoire
 from affetto_training.teacher.script import Task, write_script
-from affetto_training.teacher.search import search
 from affetto_training.teacher.whispering import whispered
 from affetto_training.trainer import Trainer
 

@@ -14,9 +14,9 @@ from torch.nn.functional import cross_entropy, one_hot
 
 from affetto_spec.shared import mel
 from affetto_training.teacher import manner as parts
-from affetto_training.teacher.actors import Acting, fit_probe
-from affetto_training.teacher.audition import Audition
-from affetto_training.teacher.ears import Ears
+from affetto_training.teacher.finding.actors import Acting, fit_probe
+from affetto_training.teacher.finding.audition import Audition
+from affetto_training.teacher.finding.ears import Ears
 from affetto_training.teacher.kokoro import SAMPLE_RATE
 from affetto_training.teacher.network import UNIT_SAMPLES
 from affetto_training.teacher.performer import Line, Performer, at_mel_rate

@@ -14,7 +14,7 @@ from affetto_spec.shared.mel import HOP_SAMPLES
 from affetto_training.corpus.features import Clip
 from affetto_training.corpus.layouts import NEUTRAL
 from affetto_training.teacher import manner as parts
-from affetto_training.teacher.ears import Ears
+from affetto_training.teacher.finding.ears import Ears
 from affetto_training.teacher.melody import SEMITONE
 
 BATCH, MARGIN_FRAMES, MAX_FRAMES = 64, 6, 500

@@ -1,0 +1,1 @@
+"""How the teacher finds its manner for each emotion, from actors."""
