@@ -1,5 +1,6 @@
 """What the door does for stock clients, and for peers that speak gRPC badly."""
 
+import asyncio
 import json
 import queue
 import random
@@ -7,6 +8,7 @@ import socket
 import struct
 import time
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import grpc
 import h2.connection
@@ -21,6 +23,8 @@ from websockets.sync.client import connect
 from affetto_client import Audio, messages
 from affetto_server.common.channel import field_opening
 from affetto_server.common.tickets import PARAMETER, Ticket
+from affetto_server.door import rpc
+from affetto_server.door.holdings import Holdings
 
 SERVICE = "/inference.GRPCInferenceService/"
 TONE = (0.2 * np.sin(np.arange(2560) / 9)).astype(np.float32)
@@ -59,6 +63,8 @@ class RawCall:
     def outcome(self):
         while True:
             for event in self.h2.receive_data(self.socket.recv(65536)):
+                if isinstance(event, h2.events.StreamReset):
+                    return 1, "reset"
                 if b"grpc-status" in (headers := dict(getattr(event, "headers", ()))):
                     return int(headers[b"grpc-status"]), headers.get(b"grpc-message", b"").decode()
 
@@ -75,6 +81,37 @@ def test_a_request_is_refused_by_its_size_before_it_is_sent(server, model, size)
         with closing(RawCall(server, method, struct.pack(">?I", False, size) + opening)) as call:
             status, message = call.outcome()
         assert (status, f"has {size} bytes; the limit is" in message) == (3, True)
+
+
+def test_a_crowd_of_small_stalled_uploads_gives_way_to_a_new_one():
+    async def crowd(listener):
+        holdings, sizes = Holdings("uploads", 35_000), []
+
+        async def receive(call):
+            with holdings.share() as hold:
+                await call.read(service_pb2.ModelInferRequest, hold=hold)
+                sizes.append(call.message_bytes)
+
+        def upload(stack, data):
+            where = SimpleNamespace(url="{}:{}".format(*listener.getsockname()))
+            return stack.enter_context(closing(RawCall(where, "ModelInfer", data)))
+
+        message = service_pb2.ModelInferRequest(id="x" * 10_000).SerializeToString()
+        whole = struct.pack(">?I", False, len(message)) + message
+        async with rpc.serving({SERVICE + "ModelInfer": receive}, listener, None):
+            with ExitStack() as stack:
+                stalled = []
+                for _ in range(5):
+                    stalled.append(upload(stack, whole[:-1]))
+                    await asyncio.sleep(0.05)
+                for call in stalled[2:]:
+                    call.h2.send_data(1, whole[-1:])
+                    call.socket.sendall(call.h2.data_to_send())
+                return [await asyncio.to_thread(call.outcome) for call in stalled], sizes
+
+    outcomes, sizes = asyncio.run(crowd(socket.create_server(("127.0.0.1", 0))))
+    assert outcomes == [(1, "reset")] * 2 + [(0, "")] * 3
+    assert len(sizes) == 3
 
 
 def test_compressed_requests_are_taken_within_the_same_limits(stock):

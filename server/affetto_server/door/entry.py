@@ -10,11 +10,12 @@ from typing import Any
 from tritonclient.grpc import service_pb2
 
 from affetto_server.common import metrics
-from affetto_server.common.budgets import ByteBudget, Quota
+from affetto_server.common.budgets import Quota
 from affetto_server.common.keys import ANONYMOUS, KEYLESS, Key, Keys, digest_of
 from affetto_server.common.request_log import Record, request_id
 from affetto_server.common.settings import Settings
 from affetto_server.common.tickets import Ticket
+from affetto_server.door.holdings import Holdings
 from affetto_server.door.upstream import Upstream
 from affetto_spec.errors import (
     AffettoError,
@@ -60,8 +61,8 @@ def bearer(authorization: str | None) -> str | None:
 class Door:
     def __init__(self, settings: Settings, keys: Keys) -> None:
         self.settings, self.upstream = settings, Upstream(settings)
-        self.uploads = ByteBudget("uploads", MAX_UPLOADED_BYTES, settings.folder)
-        self.unread = ByteBudget("unread responses", MAX_RESPONSE_BYTES, settings.folder)
+        self.uploads = Holdings("uploads", MAX_UPLOADED_BYTES, settings.folder)
+        self.unread = Holdings("unread responses", MAX_RESPONSE_BYTES, settings.folder)
         self.keys, self.ready, self.models = keys, False, list[str]()
         self._quota = cache(lambda name: Quota(name, settings.folder))
         self._working, self.idle = 0, asyncio.Event()

@@ -62,6 +62,7 @@ class Call(Stream):
         super().__init__(connection, number)
         self._answered, self.message_bytes = False, 0
         self._task = asyncio.create_task(self._run())
+        self._task.add_done_callback(self._reset_if_cancelled)
 
     async def read(
         self,
@@ -160,6 +161,10 @@ class Call(Stream):
         self.send((), trailers if self._answered else RESPONSE_HEADERS + trailers)
         with suppress(CancelledError):
             await self._drain()
+
+    def _reset_if_cancelled(self, task: asyncio.Task[None]) -> None:
+        if task.cancelled():
+            self.connection.reset(self, ErrorCodes.CANCEL)
 
     def sent_all(self) -> None:
         if not self.ended:
