@@ -17,6 +17,22 @@ from affetto_frontend.text.reader import Script
 
 # A bar stands between sentences.
 FORMS = {
+    "for stage I disease": "for stage one disease.",
+    "at this stage I know": "at this stage I know.",
+    "held at [34]\u2013[38]": "held at thirty four to thirty eight.",
+    "€95 pppn": "ninety five euros per person per night.",
+    "stage IIIB": "stage three B.",
+    "about 1:10,000 births": "about one to ten thousand births.",
+    "the 787-9 flies": "the seven eighty seven nine flies.",
+    "go 0.3 mi on Rt. 9W": "go zero point three miles on route nine W.",
+    "seats A\u2013C": "seats A to C.",
+    "on 04.03.2027": "on the fourth of March twenty twenty seven.",
+    "3.4 mm yr\u207b\u00b9": "three point four millimeters per year.",
+    "Unit 5/27 is let": "Unit five slash twenty seven is let.",
+    "at 14 St. Mary's Rd.": "at fourteen Saint Mary's Road.",
+    "at 45-47 Oxford Rd": "at forty five to forty seven Oxford Road.",
+    "a 220-lb. QB": "a two hundred and twenty pound Q-B.",
+    "rule 10b-5 and an ID.4": "rule ten B five and an I-D four.",
     "$7.4 million": "seven point four million dollars.",
     "£0.01 or 3,20 €": "one penny or three euros twenty cents.",
     "$5-10 million": "five to ten million dollars.",

@@ -7,7 +7,8 @@ from affetto_frontend.text.english.context import either, follows, precedes, tab
 from affetto_frontend.text.english.numeric.numbers import digits, paired, spelled
 
 STREETS = table("""
-    Aly=Alley, Anx=Annex, Arc=Arcade, Ave|Av=Avenue, Bch=Beach, Bnd=Bend, Blf=Bluff, Blvd=Boulevard
+    Aly=Alley, Anx=Annex, Arc=Arcade, Ave|Av=Avenue, Aves=Avenues, Sts=Streets
+    Bch=Beach, Bnd=Bend, Blf=Bluff, Blvd=Boulevard
     Br=Branch, Brg=Bridge, Brk=Brook, Byp=Bypass, Cswy=Causeway, Cir=Circle, Cl=Close, Cmn=Common
     Cor=Corner, Cres|Cr=Crescent, Crk=Creek, Ct=Court, Ctr=Center, Cv=Cove, Cyn=Canyon, Dr=Drive
     Esp=Esplanade, Expy|Expwy=Expressway, Ext=Extension, Fld=Field, Fls=Falls, Frk=Fork
@@ -20,7 +21,9 @@ STREETS = table("""
     Vly=Valley, Vw=View, Wy=Way, Xing=Crossing, Yd=Yard
 """)
 """These are from the USPS's Publication 28, with those of Britain and Australia."""
-_SURELY_STREETS = "Ave|Rd|Blvd|Ln|Hwy|Pkwy|Fwy|Expy|Tpke|Cres|Gdns|Hts|Sq|Pl|Tce|Terr|Trl|Spgs|Mtn"
+_SURELY_STREETS = (
+    "Aves?|Sts|Rd|Blvd|Ln|Hwy|Pkwy|Fwy|Expy|Tpke|Cres|Gdns|Hts|Sq|Pl|Tce|Terr|Trl|Spgs|Mtn"
+)
 STATES = table("""
     AL|Ala.=Alabama, AK=Alaska, AZ|Ariz.=Arizona, AR|Ark.=Arkansas, CA|Calif.|Cal.=California
     CO|Colo.=Colorado, CT|Conn.=Connecticut, DE|Del.=Delaware, FL|Fla.=Florida, GA|Ga.=Georgia
@@ -74,6 +77,9 @@ def _house(match: re.Match[str]) -> str | None:
     name = re.sub(r"^ St\b\.?", " Saint", match["name"])
     kind = STREETS.get(match["kind"], match["kind"])
     house = f"{paired(match['house'])} {match['flat']}".strip()
+    if match["first"]:
+        house = f"{paired(match['first'])} to {house}"
+    house = "number " * bool(match["number"]) + house
     return f"{house}{heading}{name} {kind}{side}"
 
 
@@ -134,14 +140,17 @@ def _zip_code(match: re.Match[str]) -> str:
 _REGION = "|".join(sorted({*STATES.values(), *_WITH_FOUR_DIGITS.values()}))
 RULES: list[tuple[str, Rewrite]] = [
     (
-        rf"(?<![\d$.,:/])\b(?P<house>\d{{1,5}})(?P<flat>[A-Z]?)(?: (?P<heading>{_HEADING})\.?)?"
-        r"(?P<name>(?: (?:St\b\.?|[A-Z][A-Za-z']+|\d+[a-z]{2})){0,4}?) "
-        rf"(?P<kind>{_KINDS})\b\.?(?: (?P<side>{_HEADING})(?!\. [A-Z][a-z]))?",
+        r"(?<![\d$.,:/])\b(?P<number>No\. )?(?:(?P<first>\d{1,3})[-\u2013](?=\d{1,3} ))?"
+        rf"(?P<house>\d{{1,5}})(?P<flat>[A-Z]?)(?: (?P<heading>{_HEADING})\.?)?"
+        r"(?P<name>(?: (?:St\b\.?|(?!St\b)[A-Z][A-Za-z']+|[A-DF-MO-RT-V](?= St)"
+        r"|\d+[a-z]{2})){0,4}?) "
+        rf"(?P<kind>(?<![\d] )St|(?!St\b)(?:{_KINDS}))\b\.?"
+        rf"(?: (?P<side>{_HEADING})(?!\. [A-Z][a-z]))?",
         _house,
     ),
     (rf"\b([NSEW])\b\.?(?= (?:[A-Z][a-z]+|\d+[a-z]{{2}}) (?:{_KINDS})\b)", lambda m: COMPASS[m[1]]),
     (
-        rf"\b([A-Z][a-z']+|\d+[a-z]{{2}}) ({either(STREETS)})\b\.?+"
+        rf"\b([A-Z][a-z']+|[A-Z]{{3}}(?= Dr\.)|\d+[a-z]{{2}}) ({either(STREETS)})\b\.?+"
         rf"(?: ({_HEADING})(?!\.? [A-Z][a-z]))?",
         _street,
     ),
@@ -185,7 +194,7 @@ DIGIT_RULES: list[tuple[str, Rewrite]] = [
         ),
     ),
     (
-        r"\b((?:I|US|SR|Route|Highway|Interstate)[- ]\d{1,3}|[AM]\d{1,3}) ([NSEW]B?)\b(?!-)",
+        r"\b((?:I|US|SR|[Rr]oute|[Hh]ighway|Interstate)[- ]\d{1,3}|[AM]\d{1,3}) ([NSEW]B?)\b(?!-)",
         lambda match: f"{match[1]} {COMPASS[match[2]]}",
     ),
     (

@@ -27,7 +27,7 @@ from affetto_frontend.text.english.numeric.numbers import (
 )
 from affetto_frontend.text.english.words import abbreviations, capitals, shorthand, voiced
 
-_CITED = r"\b(?!Ratio|Mix|Dilute|Use)[A-Z][a-z]+ (?!1$)\d+"
+_CITED = r"\b(?!Ratio|Mix|Dilute|Use)[A-Z][a-z]+\.? (?!1$)\d+"
 """A chapter and a verse are not a ratio."""
 Rules = list[tuple[str, Rewrite]]
 
@@ -87,7 +87,8 @@ _STEPS: list[tuple[str, Rules]] = [
     (r"[A-Za-z]-[A-Za-z]", voiced.HYPHEN_RULES),
     (r"\*", voiced.STAR_RULES),
     (r"[.@/\\:]\w", addresses.RULES),
-    (r"[^\w\s.,'\"!?;:-]|\s-|v\d", signs.BEFORE_NUMBERS),
+    (r"[^\w\s.,'\"!?;:-]|\s[-:]|v\d", signs.BEFORE_NUMBERS),
+    (r"BIC|SWIFT", codes.BANK_RULES),
     (r".[A-Z]", places.RULES),
     (r"\.[ ,)\w]", abbreviations.DOTTED_RULES),
     (r"[A-Z][A-Za-z]{1,5}\.? ", abbreviations.TITLE_RULES),

@@ -19,13 +19,18 @@ from affetto_frontend.text.english.words import abbreviations, dictionary, terms
 _CANDIDATE = re.compile(f"(?<![.!?])([.!?]{{1,20}})[{CLOSERS}]{{0,6}}(?=\\s)")
 _WORD_AFTER = re.compile(r"[\s\"'(\[$£€#\u00a7&]{1,12}(\w{0,12})(\.?)")
 
+_BRACKETED_NUMBER = re.compile(r" \([$£€]?\d(?!\d?\))")
+
 MAX_SHORTENED_LETTERS = 6
 MAX_WORDLIKE_LETTERS = 4
 """An abbreviation this short may be in the dictionary, as "opt" and "no" are."""
-_INITIAL = re.compile(r"(?:^|[A-Z][a-z']*\.? |\b(?:by|of|to|and|with) |[\d,:] |\()[A-Z]$")
+_INITIAL = re.compile(
+    r"(?:^|[A-Z][a-z']*\.? |\b(?:by|of|to|and|with|c/o|for|from) |[\d,:] |\()[A-Z]$"
+)
 """An initial starts a name or follows one, which "plan B" does not."""
 _BEFORE_NAMES = "dep", "arr", "def", "opp", "nr", "ref", "vit"
 _IN_AN_ADDRESS = "Apt", "Suite", "Ste", "Unit", "Floor", "Code", "Court", "Reserve"
+_LAWS = "Code", "Stat", "Laws", "Ann"
 _AFTER_A_TIME = re.compile(r"[A-Z]{2,4}$|(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Pacific")
 _SAYING_NO = re.compile(r"(?i)\b(said|says?|is|was|answer(ed)?|voted?|or|yes|oh) no$")
 
@@ -67,8 +72,8 @@ def _ends(mark: re.Match[str], start: int) -> bool:
     word = word_before(before, len(before)).rpartition("/")[2]
     if not word or word[-1].isdecimal():
         return not re.fullmatch(r"\d{1,3}", before)  # That would be an item's number.
-    if is_never_last(word):
-        return False
+    if is_never_last(word) or (word.islower() and _BRACKETED_NUMBER.match(text, mark.end())):
+        return len(word) > MAX_WORDLIKE_LETTERS and dictionary.has(word) and not is_never_last(word)
     if word.lower() in abbreviations.NUMBERED and re.match(r"[A-Z]{0,4}\d|[IVX]{2,5}$", after):
         return word == "no" and bool(_SAYING_NO.search(before))
     cased = text[start : start + 4].lstrip(" \"'(")[:1].isupper()
@@ -99,16 +104,25 @@ def _ends_before_others(stop: _Stop) -> bool:
 def _ends_before_a_capital(stop: _Stop) -> bool:
     before, word, after, dotted, _ = stop
     key, initial_follows = word.lower(), len(after) == 1
+    if dotted and after in ("No", "Nos") and word.istitle() and len(word) < 5:
+        return False  # As in "Pat. No. 7".
     if after.lower() in OPENERS and not (dotted and initial_follows):
         return True
     if dotted and word.istitle() and len(word) < 6 and (initial_follows or _is_shortened(after)):
         return False  # As in "Fed. R. Civ. P."
+    if dotted and f"{word}." in places.STATES and len(after) < 6 and not dictionary.has(after):
+        return False
     if key in ("a.m", "p.m"):
         return not _AFTER_A_TIME.match(after)
     if len(word) == 1:
-        return not initial_follows and (stop.ends_measure or not _INITIAL.search(before))
+        measured = stop.ends_measure and word not in places.COMPASS
+        return not initial_follows and (measured or not _INITIAL.search(before))
+    if word == "St" and re.search(r"\d[A-Z]? St$", before):
+        return False  # After a house's number, it is a saint.
     if stop.ends_measure:
         return not re.fullmatch("[NS][EW]|[NSEW]", after)
+    if re.search(r"\d-[a-z]{2,3}$", before) or (after in _LAWS and not dictionary.has(word)):
+        return False  # As in "a 220-lb. QB" and "Veh. Code".
     if key in _BEFORE_NAMES or re.search(r"(?:,|\bin) Co$", before):
         return False
     if not _is_shortened(word):

@@ -6,6 +6,7 @@ import unicodedata
 from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text import espeak
 from affetto_frontend.text.english.context import either, follows, precedes
+from affetto_frontend.text.english.numeric import money
 from affetto_frontend.text.english.numeric.numbers import letters
 
 # fmt: off
@@ -74,6 +75,12 @@ def _symbol(match: re.Match[str]) -> str | None:
     )
 
 
+def _between_letters(match: re.Match[str]) -> str | None:
+    """A bond joins two elements, as in a C-H bond, and is no range."""
+    bond = precedes(match, " (?:bond|stretch)")
+    return None if bond or match[1] >= match[2] else f"{letters(match[1])} to {letters(match[2])}"
+
+
 def _star(match: re.Match[str]) -> str:
     if (
         follows(match, r"\w ")
@@ -90,6 +97,17 @@ def _star(match: re.Match[str]) -> str:
 BEFORE_NUMBERS: list[tuple[str, Rewrite]] = [
     (r"\b([A-Z]{2,4})v(?=\d)", lambda match: letters(f"{match[1]}v")),
     (r"(?:^|(?<=\bis )|(?<=\bare )|(?<=\bbe ))([<>])=", lambda m: WORDS[m[0]].removeprefix("is ")),
+    (r"[\u2605\u2b50]{2,7}\u2606*", lambda m: f"{len(m[0].rstrip(chr(0x2606)))}\u2605"),
+    (r"(?<=[\u03b1-\u03c9])/(?=\d)", " over "),
+    (r"\[(\d{1,3})\]([-\u2013])\[(\d{1,3})\]", r"\1\2\3"),
+    (r"\b([A-Z])\u2013([A-Z])\b", _between_letters),
+    (r"(?<=[A-Z][a-z]{2})\.?\u2013(?=\d)|(?<=Sept)\.?\u2013(?=\d)", " to "),
+    (r"(?<![\w/])f/(?=\d)", "F "),
+    (r"(?<= ):(?=[0-5]\d\b)", ""),
+    (
+        r"\((OH|[A-Z][A-Za-z]?\d?O\d)\)(?=\d)|\b(OH)(?=\^)",
+        lambda m: f" {m[1] or m[2]} ".replace("OH", "O-H"),
+    ),
     (r"\b([CF])#|\b(C)\+\+", lambda m: f"{m[1]} sharp" if m[1] else "C plus plus"),
     (r"(?<![\w-])--(?=[a-z]{2})", "dash dash "),
     (r"(?<=\w )-([a-zA-Z]{1,2})\b(?!-)", lambda match: f"dash {letters(match[1])}"),
@@ -102,7 +120,7 @@ BEFORE_NUMBERS: list[tuple[str, Rewrite]] = [
     (r"(?<!\S)<3+(?![\w%]|[.,]\d)", _heart),
     (
         r"(?<![\w'])a(?= ?[<>=+*^/\u2264\u2265\u2260\u00b2] ?[\w(]|\))(?<![<>=+] a(?= [a-z]{2}))"
-        r"|(?<=[<>=+*^/(])a\b(?! [a-z]{2})",
+        r"(?! \+\d)|(?<=[<>=+*^/(])a\b(?! [a-z]{2})",
         "A",
     ),
     (r"<{1,2}/?([A-Za-z][\w.:-]{0,40})>{1,2}", r" \1 "),
@@ -133,12 +151,14 @@ RULES: list[tuple[str, Rewrite]] = [
         r"|(?<=\b[Yy])/(?=[Nn]\b)",
         "or",
     ),
+    (r"(?<=\w)/(?=[$£€](?!\d))(.)", lambda m: f"per {money.CURRENCIES[m[1]]}"),
     (r"(?<=[\w ])/(?=[\w ])", "slash"),
     (r"(?<=[^\W_])_(?=[^\W_])", " "),
     (r"(?<=[a-z]{2})\.(?=[a-z]{2})", "dot"),
 ]
 PAUSES: list[tuple[str, Rewrite]] = [
     (r"\(\)|\[\]", ""),
+    (r"(?<=\w )\(([A-Za-z])\)(?=[.,;])", lambda match: letters(match[1])),
     (r"(?<=\w)\((s)\)", 1),
     (r"\.{2,}(?=[\"')]*$)", "."),
     (r" ?(?:\.{2,}|\. \. \.|[\u2013\u2014\u2015]+|-{2,}| - |[()\[\]{}]) ?", ", "),

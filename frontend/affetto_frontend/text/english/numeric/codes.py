@@ -118,7 +118,8 @@ def _by_its_label(match: re.Match[str]) -> str | None:
 
 def _version(match: re.Match[str]) -> str | None:
     prefix, number, stage, count = match.groups()
-    if not (prefix or number.count(".") > 1 or follows(match, rf"(?i:\b(?:{_PRODUCTS})) ")):
+    named = follows(match, rf"(?i:\b(?:{_PRODUCTS})) ") and not measures.has_unit(match)
+    if not (prefix or number.count(".") > 1 or named):
         return None
     lead = "version " if prefix and not follows(match, "(?i:version) ") else ""
     parts = ("X" if part == "x" else quantity(part) for part in number.split("."))
@@ -163,6 +164,10 @@ def _run(run: str) -> str:
     return run if run in ("by", "in", "of", "on", "to", "up") else letters(run)
 
 
+def _bank(match: re.Match[str]) -> str | None:
+    return dictated(match[0]) if follows(match, rf"\b(?:BIC|SWIFT){_FILLER}") else None
+
+
 def _iban(match: re.Match[str]) -> str:
     return ", ".join(map(dictated, match[0].split()))
 
@@ -198,6 +203,7 @@ TELEPHONE_RULES: list[tuple[str, Rewrite]] = [
     ),
     (r"(?<![\w*])\*(\d{2,3})\b(?!\*)", lambda match: f"star {digits(match[1])}"),
 ]
+BANK_RULES: list[tuple[str, Rewrite]] = [(r"\b[A-Z]{6}[A-Z\d]{2}(?:XXX)?\b", _bank)]
 LABEL_RULES: list[tuple[str, Rewrite]] = [
     (r"(?<![\w$£€.,/:])\d{3,20}(?![\w%/]|[.,:-]\d)", _by_its_label),
 ]

@@ -22,7 +22,7 @@ _MONTH_SHORT = rf"(?P<month>(?i:{either(SHORT_MONTHS)}))"
 _DAY = r"(?P<day>3[01]|[12]\d|0?[1-9])(?i:st|nd|rd|th)?(?:\b|(?=[A-Z]{3}\d))"
 _YEAR = r"(?:,? (?P<year>[12]\d{3})\b(?!:| hours))?"
 _ZONE = r"(?P<zone>(?i:[ecmp]\.?[sd]\.?t|utc|gmt)|[ECMP]T|[BIJ]ST|CES?T|AE[SD]T)\b"
-_BOOKS = r"\b(?:Genesis|Exodus|Psalms?|Proverbs|Isaiah|Matthew|Romans|Corinthians|Revelation) "
+_BOOKS = r"\b(?:Genesis|Exodus|Psalms?|Ps\.|Proverbs|Isaiah|Matthew|Romans|Corinthians|Revelation) "
 
 
 def date(month: int, day: str, in_year: str | None, day_first: bool = False) -> str | None:
@@ -50,7 +50,9 @@ def either_way(match: re.Match[str], first: str, second: str, in_year: str | Non
 
 
 def _numeric_date(match: re.Match[str]) -> str | None:
-    return either_way(match, match[1], match[3], match[4])
+    """Those who write a date with stops put its day first."""
+    dotted = match[2] == "." and date(int(match[3]), match[1], match[4], day_first=True)
+    return dotted or either_way(match, match[1], match[3], match[4])
 
 
 def _named_date(match: re.Match[str]) -> str | None:
@@ -120,7 +122,8 @@ def _count(number: str, unit: str) -> str:
 
 def _time(match: re.Match[str]) -> str | None:
     hour, minute, second, half = (match[name] for name in ("hour", "minute", "second", "half"))
-    if not half and match["mark"] != ":":
+    timetabled = minute and hour[0] == "0" and len(hour) == 2  # As in 08.01.
+    if not (half or timetabled or match["mark"] == ":"):
         return None
     if hour == "0" and minute and precedes(match, " (?:left|remaining|to go)"):
         return _count(minute, "second")
@@ -163,7 +166,8 @@ def _weekday(match: re.Match[str]) -> str | None:
     """Some of these are ordinary words too, and need another sign that they are days."""
     calendar = rf"\.?,? (?:\d|at \d|(?:{_MONTH_NAME})\b|(?:and|or|to|through|&) (?:{WEEKDAY})\b)|/"
     leading = (
-        rf"\b(?:on|next|last|this|every|by|until|(?:{WEEKDAY})\.?(?:,| and| or| to| through| &)) |/"
+        r"(?:\b|\d)(?:on|next|last|this|every|by|until|st|nd|rd|th|first|second|third"
+        rf"|(?:{WEEKDAY})\.?(?:,| and| or| to| through| &)) |/"
     )
     if match[1] in ("Sat", "Sun", "Wed") and not (
         precedes(match, calendar) or follows(match, leading)
@@ -180,12 +184,14 @@ def _span(match: re.Match[str]) -> str:
 NAME_RULES: list[tuple[str, Rewrite]] = [
     (rf"\b({WEEKDAY})\.? ?[-\u2013] ?({WEEKDAY})\b\.?", _span),
     (rf"\b({_MONTH_NAME})\.? ?[-\u2013] ?({_MONTH_NAME})\b", _span),
+    (rf"\b({_MONTH_NAME})\.?/({_MONTH_NAME})\b", lambda m: _span(m).replace(" to ", " and ")),
     (rf"\b({either(SHORT_DAYS)})\b\.?", _weekday),
     (
         r"(?<=[a-z] )(?:mon|tues?|wed|thurs?|fri|sat)\b",
         lambda m: (
             SHORT_DAYS[m[0].title()]
-            if follows(m, r"\b(?:on|due|next|this|by|til|till|until) ")
+            if m[0] not in ("sat", "wed", "mon")
+            or follows(m, r"\b(?:on|due|next|this|by|til|till|until|about|for) ")
             else None
         ),
     ),
@@ -241,7 +247,8 @@ RULES: list[tuple[str, Rewrite]] = [
     (
         r"(?<![\d:.$])(?P<hour>2[0-4]|[01]?\d)"
         r"(?:(?P<mark>[:.])(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?)?"
-        rf"(?: ?(?P<half>[apAP])(?:\.[mM]\b\.?|[mM]\b|(?<=:\d\d[ap])\b))?(?: ?{_ZONE})?(?!\d|:\d)",
+        rf"(?: ?(?P<half>[apAP])(?:\.[mM]\b\.?|[mM]\b|(?<=:\d\d[ap])\b))?(?: ?{_ZONE})?"
+        r"(?!\d|:\d|,\d{3}\b)",
         _time,
     ),
     (

@@ -12,7 +12,13 @@ from affetto_frontend.text.english.context import (
     starts_noun,
 )
 from affetto_frontend.text.english.numeric import money, units
-from affetto_frontend.text.english.numeric.numbers import NUMBER, fraction, paired, quantity
+from affetto_frontend.text.english.numeric.numbers import (
+    NUMBER,
+    fraction,
+    ordinal,
+    paired,
+    quantity,
+)
 
 _TERM = (
     r"[A-Za-z\u03bc\u03a9\u00c5\u00b0%\u2030\u00a2]{1,12}+"
@@ -38,6 +44,12 @@ _COUNTED = (
 _TIMED = (
     r"\b(?:in|for|after|every|by|of|within|took|takes|than|waits?|lasts?|to|is|was|minutes?|\d+m) "
 )
+_GEOLOGY = r"dat(?:e[sd]?|ing)|fossils?|rocks?|formed|erupt\w+|diverged|circa|ages?|strata"
+_PLACED = (
+    r"(?i:seat|gate|apartment|unit|flat|suite|room|row|terminal|exit|route|highway|junction|bus"
+    r"|platform|runway|building|floor|zone|section|exhibit|figure|table|form|box|lot|pier)s? "
+)
+"""After one of these, a number and a letter are a name, as in Route 9W."""
 _SAID_NUMBER = r"(?:ty|teen|one|two|three|four|five|six|seven|eight|nine|ten|seconds) ?"
 _TOPICS = {
     "A": r"\d ?[Vv]|volts?|adapter|charger|fuse|breaker|circuit|supply|current|draws?|output",
@@ -126,6 +138,13 @@ def _measure(match: re.Match[str]) -> str | None:
     amount, symbol = match["amount"], _sense(match, match["unit"])
     if symbol == "m" and precedes(match, rf" (?:\w+ )?(?:{_COUNTED})\b") and not match["gap"]:
         return f"{quantity(amount)} million"
+    if symbol in ("ka", "Ma", "Ga") and concerns(match, _GEOLOGY):
+        scale = {"k": "thousand", "M": "million", "G": "billion"}[symbol[0]]
+        return f"{quantity(amount)} {scale} years ago"
+    if len(symbol) == 1 and follows(match, r"[A-Za-z]-") and not match["gap"]:
+        return None  # This ends a name, as in Ti-6Al-4V.
+    if symbol in ("G", "Fr") and precedes(match, r" (?:\w+ )?(?:needle|cannula|catheter|tube)"):
+        return f"{quantity(amount)} {'gauge' if symbol == 'G' else 'French'}"
     if symbol in ("Mb", "Gb") and concerns(match, r"DNA|genes?|genome|chromosomes?"):
         return f"{quantity(amount)} {'mega' if symbol == 'Mb' else 'giga'}bases"
     if symbol == "bp" and concerns(
@@ -134,11 +153,7 @@ def _measure(match: re.Match[str]) -> str | None:
         return f"{quantity(amount)} base pairs"
     if symbol == "pt" and precedes(match, r"\.? (?:of )?(?:milk|water|cream|beer|stock|blood)"):
         return f"{quantity(amount)} pint{'s' * (amount != '1')}"
-    if (
-        len(symbol) == 1
-        and symbol.isupper()
-        and follows(match, r"(?i:seat|gate|apartment|unit|flat|suite|room|row|terminal|exit)s? ")
-    ):
+    if len(symbol) == 1 and not match["gap"] and follows(match, _PLACED):
         return None
     if (symbol in units.DOUBTFUL and not _is_meant(match, symbol)) or not (
         name := units.compound(symbol)
@@ -157,7 +172,8 @@ def _measure(match: re.Match[str]) -> str | None:
 def _part_of_a_unit(match: re.Match[str]) -> str | None:
     whole, top, bottom, unit = match.groups()
     named = re.fullmatch(
-        r"(cup|teaspoon|tablespoon|pound|ounce|mile|hour|pint|acre)s?|(in)(?:ch|ches|\.)", unit
+        r"(cup|teaspoon|tablespoon|pound|ounce|mile|hour|pint|acre|tablet)s?|(in)(?:ch|ches|\.)",
+        unit,
     )
     name = units.Name.of(named[1] or "inch/inches") if named else None
     name = name or (None if unit in units.DOUBTFUL else units.compound(unit))
@@ -201,7 +217,8 @@ def _feet(match: re.Match[str]) -> str | None:
     if concerns(
         match, r"goals?|scored|penalty|header|equali[sz]er|sent off|booked|card|substitut\w+"
     ) or follows(match, r"\(|\dplus |\d\+"):
-        return f"{quantity(match[1])} minutes"
+        nth = follows(match, r"\bthe (?:\d+', |\d+' and )*")
+        return f"{ordinal(match[1])} minute" if nth else f"{quantity(match[1])} minutes"
     return f"{quantity(match[1])} {'foot' if match[1] == '1' or starts_noun(match) else 'feet'}"
 
 
@@ -235,7 +252,9 @@ def _per(match: re.Match[str]) -> str | None:
     """A slash after a count, as in "90 words/min" and "3 times/day"."""
     name = units.compound(match[1])
     named = re.fullmatch(
-        "second|minute|hour|day|night|week|month|year|person|game|share|dose|mile|lap", match[1]
+        "second|minute|hour|day|night|week|month|year|person|game|share|dose|mile|lap|well|head"
+        "|seat|user|unit|room|item|page|visit",
+        match[1],
     )
     counted = follows(match, r"\d\)?\+? ?(?:[A-Za-z]+ )?[A-Za-z/]*|" + _SAID_NUMBER)
     period = named or (follows(match, rf"\d {PLURAL}") and not match[1].endswith("s") and not name)
@@ -268,7 +287,7 @@ def _scaled(match: re.Match[str]) -> str | None:
     race = scale in "Kk" and amount in ("4", "5", "8", "10") and not precedes(match, rf" {PLURAL}")
     if race or (scale == "B" and not ("." in amount or precedes(match, rf" (?:{_COUNTED})"))):
         return None
-    if follows(match, r"(?i:seat|gate|apartment|unit|flat|suite|room)s? ") or (
+    if follows(match, _PLACED) or (
         (amount, scale) == ("3", "M") and not precedes(match, rf" (?:{_COUNTED})")
     ):
         return None

@@ -99,10 +99,13 @@ RULES: list[tuple[str, Rewrite]] = [
         r"(?<![\w.])(\d\d?)c\b",
         lambda m: f"{m[1]} cents" if concerns(m, rf"{_PAYING}|fell|rose|share|dividend") else None,
     ),
+    (r"(?<=\d) pa\b", lambda m: " per annum" if follows(m, rf"{SIGN}[\d,.]+") else None),
     (r"(?<=\d) ea\b", lambda match: " each" if follows(match, rf"{SIGN}[\d,.]+") else None),
     # In "$5 to 10 million" the sign belongs at the end.
     (rf"({SIGN})({NUMBER}) +to +({NUMBER})(?![\d%])", r"\2 to \1\3"),
     (rf"({SIGN})({NUMBER}) +to +(?=\1(?:{NUMBER}) ?(?:[mb]illion|bn|[kKMB])\b)", r"\2 to "),
+    (r"(?<![\w.])(\d\d?)s\.? (\d\d?)d\b\.?", r"\1 shillings and \2 pence"),
+    (r"(£\d+) (1?\d)s\b", r"\1 \2 shillings"),
     (r"(?<=\d) ?pp\b", lambda m: " per person" if follows(m, rf"{SIGN}[\d,.]+") else None),
     (rf"(?<![A-Za-z])(?P<sign>{_NAME}) ?{_AMOUNT}{_SCALE}{_PER}(?:/-)?", _money),
     (rf"(?<![A-Za-z]){_AMOUNT}{_SCALE} ?(?P<sign>{_NAME})(?!\w){_PER}", _money),

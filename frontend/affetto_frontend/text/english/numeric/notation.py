@@ -6,6 +6,8 @@ from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.context import follows, mentions, precedes, starts_noun
 from affetto_frontend.text.english.numeric.numbers import digits, letters, ordinal, paired
 
+_CALIBRES = "22", "32", "38", "44", "45", "357"
+
 
 def _grouped(match: re.Match[str]) -> str | None:
     """Groups of three may be divided by stops, apostrophes or spaces."""
@@ -60,7 +62,15 @@ def _average(match: re.Match[str]) -> str | None:
     ):
         return None if follows(match, r"\bp\b.{0,20}") else paired(match[1])
     calibre = precedes(match, r"[ -](?:calib|Magnum|Special|revolver|rifle|pistol)")
-    return paired(match[1]) if calibre else None
+    calibre = calibre or (match[1] in _CALIBRES and follows(match, r"\b(?:an?|the|his|her|my) "))
+    return paired(match[1]) if calibre and not precedes(match, r" (?:level|percent)|%") else None
+
+
+def _before_a_number(match: re.Match[str]) -> str | None:
+    """The stop is silent in ID.4 and F.4th, and n.7 is a note."""
+    if match[1] == "n":
+        return "note "
+    return None if precedes(match, r"\d\d\b") and len(match[1]) == 1 else f"{match[1]} "
 
 
 def _starred(match: re.Match[str]) -> str | None:
@@ -94,7 +104,8 @@ RULES: list[tuple[str, Rewrite]] = [
     ),
     (
         r"(?<![\w.-])(\d+(?:\.\d+)?)[eE]"
-        r"([-+\u2212]\d{1,3}|(?<=\.\de)\d\d?|(?<=\.\d\de)\d\d?|(?<=\b\de)\d\d?)\b(?![\w-])",
+        r"([-+\u2212]\d{1,3}|(?<=\.\de)\d\d?|(?<=\.\d\de)\d\d?|(?<=\.\d{3}e)\d\d?|(?<=\.\d{4}e)\d\d?"
+        r"|(?<=\b\de)\d\d?)\b(?![\w-])",
         r"\1 times 10^\2",
     ),
     (r"(?<=\d) ?[x\u00d7*\u00b7] ?(?=10[\^\u00b2\u00b3])", " times "),
@@ -108,6 +119,7 @@ RULES: list[tuple[str, Rewrite]] = [
         r"(?:(?<=\b[A-Z]\.)|(?<=Supplement )|(?<=Restatement \()|(?<=\bSo\. ))([23])d\b",
         lambda match: f" {ordinal(match[1])}",
     ),
+    (r"(?<![\w.])([A-Z]{1,3}|n)\.(?=\d{1,2}(?:th|d)?\b(?!\.\d))", _before_a_number),
     (r"(?<=\d) ?[\u2605\u2b50]", lambda match: " star" if starts_noun(match) else " stars"),
     (r"(?<![\w.])\.(\d{2,3})\b", _average),
     (r"(?<=\d)\*(?![\w*(]| ?\d)", _starred),

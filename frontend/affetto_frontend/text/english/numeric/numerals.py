@@ -24,6 +24,9 @@ _LABELS = (
     "|category|group|round|vatican|apollo|saturn|olympiad|wrestlemania|fantasy|factor"
     "|amendment|count|exhibit|protocol|basel|solvency|nerve|lead|paragraph|subpart|item|rule|zone"
 )
+_GRADES = "stage", "phase", "grade", "type", "class", "tier"
+_DETERMINED = r"\b(?:the|an?|this|that|what|which|on|my|every|each|one|\w+(?:st|nd|rd|th))"
+"""In "at this stage I know" the I is a pronoun, and in "for stage I disease" a numeral."""
 
 
 def value_of(numeral: str) -> str:
@@ -65,6 +68,7 @@ def _numeral(match: re.Match[str]) -> str | None:
             and (
                 label[1][0].isupper()
                 or precedes(match, r"[.,)]| (?:and|or|to) I[IV]| diabetes| trial")
+                or (label[1] in _GRADES and not follows(match, rf"{_DETERMINED} {label[1]} "))
             )
         )
     ):
@@ -98,8 +102,12 @@ RULES: list[tuple[str, Rewrite]] = [
     (r"\bWW ?(II?|[12])\b", lambda match: f"World War {'one' if match[1] in 'I1' else 'two'}"),
     (r"\b([IVX]{1,5})[-\u2013]([IVX]{2,5}|V)\b", _range),
     (
-        r"(?<=[Ss]tage )(I{1,3}|IV)([A-Ca-c])\b",
-        lambda m: f"{quantity(value_of(m[1]))} {letters(m[2])}",
+        r"\b(I{1,3}|IV)([A-Ca-c])\b",
+        lambda m: (
+            f"{quantity(value_of(m[1]))} {letters(m[2])}"
+            if follows(m, rf"(?i:\b(?:{_LABELS})s?) ")
+            else None
+        ),
     ),
     (r"(?<=[IVX]{2})\.(?=[A-Z]\b)", " "),
     (r"(?<![\w&.-])[IVXLCDM]{1,9}(?![\w&]|-\w|\.[A-Z])", _numeral),

@@ -6,6 +6,7 @@ from affetto_client.text.tracked import Rewrite
 from affetto_frontend.text.english.context import (
     follows,
     follows_a_name,
+    mentions,
     precedes,
 )
 from affetto_frontend.text.english.numeric import codes, money, scores
@@ -20,16 +21,18 @@ def _is_range(match: re.Match[str]) -> bool:
     """A dash between plain numbers means "to" only where the second could end a range."""
     first, dash, second = match["first"], match["dash"], match["second"]
     if not (first.isdecimal() and second.isdecimal()):
-        return not re.fullmatch(r"\d+(?![ghkmsxKLMVW])[A-Za-z]", first)
+        return not re.fullmatch(r"[\d.]+(?![ghkmsxKLMVW])[A-Za-z]", first)
     if (first[0] == "0" and len(first) > 1) or second[0] == "0":
         return "\u2013" in dash
     if (codes.is_identified(match) and "-" in dash) or (len(first), len(second)) == (5, 4):
         return False
-    if "\u2013" in dash or codes.counts(match) or precedes(match, r" ?(?i:[ap]\.?m|BCE?)\b"):
-        return True
     low, high = int(first), int(second)
+    counted = codes.counts(match) and (low < high or len(first) == len(second))
+    if "\u2013" in dash or counted or precedes(match, r" ?(?i:[ap]\.?m|BCE?)\b"):
+        return True
     if follows(match, rf"(?i:\b(?:{_SPANS}|open|hours|work|\w+day|a|pages|sections|lines),?:?) "):
-        return low < high < 100 or high <= 12 or not follows(match, r"\ba ")
+        hours = high <= 12 and precedes(match, " (?:job|shift|day|schedule|week)")
+        return low < high < 100 or hours or not follows(match, r"\ba ")
     if low >= high or codes.may_be_identified(match):
         return False
     years = 1000 < low < high < 2200 or precedes(match, " (?:AD|CE)")
@@ -75,6 +78,11 @@ def _how_often(match: re.Match[str]) -> str:
     return f"{times} a {periods[match[2][0]]}"
 
 
+def _how_many(match: re.Match[str]) -> str | None:
+    packed = precedes(match, r"\d+ ?\w+ (?:bag|bottle|can|jar|pack|tin|box|case|piece)")
+    return f"{quantity(match[1])}, " if packed else None
+
+
 def _times(match: re.Match[str]) -> str:
     computed = "*" in match[0] or precedes(
         match, r"[\d.,]+(?: ?[-+x\u00d7*/] ?[\d.]+)* ?(?:=|is \d|equals)"
@@ -115,6 +123,7 @@ SIGN_RULES: list[tuple[str, Rewrite]] = [
     ),
     (rf"({money.SIGN})[-\u2212](?=\d)", r"minus \1"),
     (r"\b(\d{3,4}) ?[x\u00d7] ?(\d{3,4})\b(?! ?=)", lambda m: f"{paired(m[1])} by {paired(m[2])}"),
+    (r"(?<![\d.])([1-9]) ?[x\u00d7] ?(?=\d+ ?(?:kg|g|m[lL]|L|oz|lb) [a-z])", _how_many),
     (
         r"(?:(?<=[\d\"'])|(?<=\d[cm]m)|(?<=\d (?:[cm]m|in|ft))|(?<=\d m))(?<!\b0) ?[x\u00d7*] ?"
         r"(?=[$£€]?\d)",
@@ -122,5 +131,5 @@ SIGN_RULES: list[tuple[str, Rewrite]] = [
     ),
     (r"(?<![\d.])(\d{1,2}) ?[x\u00d7] ?/ ?(day|d|week|wk|month|mo|year|yr)\b", _how_often),
     (r"(?<=\d)x(?= ?[-+=^\u00b2]| minus)|(?<=[-+=] \d)x\b", " X"),
-    (r"(?<=\d)[x\u00d7](?!\w)", " times"),
+    (r"(?<=\d)[x\u00d7](?!\w)", lambda m: None if mentions(m, "sections?") else " times"),
 ]

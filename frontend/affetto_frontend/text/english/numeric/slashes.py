@@ -10,8 +10,11 @@ from affetto_frontend.text.english.numeric.numbers import fraction, paired, quan
 _RATES = r"scor\w+|rat(?:ed|es?|ings?)|gave|give|giving|got|gets|grade|marks?|stars?|reviews?|solid"
 _DATED = (
     r"\b(?i:on|due|by|until|till|since|before|after|through|starting|starts|dated|date|from|for"
+    r"|received|paid|posted|sent|signed|filed|issued|shipped|cleared|born|died|seen|updated|as of"
     rf"|between|effective|ends|opens|closes|{dates.WEEKDAY}),?:? (?:is )?"
 )
+_LABELLED = r"\b(?i:unit|flat|apartment|suite|lot|shop|size|rule|regulation|directive|model) "
+_BETTING = r"odds|priced|bookmakers?|bookies|horse|backed"
 _USUAL_DENOMINATORS = {2, 3, 4, 5, 6, 8, 10, 16}
 _IDIOMS = {
     "24/7": "twenty four seven",
@@ -20,6 +23,7 @@ _IDIOMS = {
     "20/20": "twenty twenty",
 }
 _CRICKET = r"stumps|innings|overs|wickets?|declared|bowl\w+|batt\w+|chas\w+|Test|all out|figures"
+_BOWLED = r"[A-Z][a-z]+ (?:took|takes|claimed|finished with) "
 
 
 def _is_fraction(top: str, bottom: str) -> bool:
@@ -28,7 +32,7 @@ def _is_fraction(top: str, bottom: str) -> bool:
 
 def _dated(match: re.Match[str], top: str, bottom: str) -> str | None:
     """Read a card's expiry, a season or a day."""
-    if "." in top:
+    if "." in top or follows(match, _LABELLED):
         return None
     first, second = int(top), int(bottom)
     if first <= 12 and (
@@ -48,11 +52,17 @@ def _dated(match: re.Match[str], top: str, bottom: str) -> str | None:
 def _joint(match: re.Match[str], top: str, bottom: str) -> str | None:
     """Return the word that stands for the slash, or None for a fraction."""
     first, second, counted = float(top), int(bottom), precedes(match, r" (?:of|the)\b")
-    if precedes(match, r" (?:odds|favou?rite|shot|outsider)") or mentions(match, r"odds|priced"):
+    if (follows(match, _LABELLED) and not _is_fraction(top, bottom)) or precedes(match, r" ?Z?R\d"):
+        return ","
+    if follows(match, _LABELLED) and second not in _USUAL_DENOMINATORS:
+        return " slash"
+    if precedes(match, r" (?:odds|favou?rite|shot|outsider)") or mentions(match, _BETTING):
         return " to"
     if precedes(match, r" (?:ARM|vision|split)\b") or mentions(match, "vision|acuity|split"):
         return ","
     if min(first, second) <= 10 < max(first, second) and (first > 60 or concerns(match, _CRICKET)):
+        return " for"
+    if first <= 10 < second and follows(match, _BOWLED) and not counted:
         return " for"
     if follows(match, r"\b(?i:step|page|part|question|slide|episode) "):
         return " of"
@@ -62,6 +72,8 @@ def _joint(match: re.Match[str], top: str, bottom: str) -> str | None:
         return " out of"
     if usual:
         return None
+    if second == 10 and first < 20:
+        return " out of"
     pressure = 70 <= first <= 260 and 30 <= second < 150
     return " over" if pressure or mentions(match, "equals") else " slash"
 

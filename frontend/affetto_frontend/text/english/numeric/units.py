@@ -46,7 +46,8 @@ _OTHERS = table("""
     \u00a2=cent, p=penny/pence, \u00b0|deg=degree, \u00b0C=degree Celsius/degrees Celsius, U=unit
     \u00b0F=degree Fahrenheit/degrees Fahrenheit, \u00c5=angstrom, AU=astronomical unit, ct=carat
     ly=light year, Myr=million years/million years, Gyr=billion years/billion years, C=coulomb
-    mya=million years ago/million years ago, pcs=piece, k\u03a9=kilohm, M\u03a9=megohm, Cal=calorie
+    Mya|mya=million years ago/million years ago
+    pcs=piece, k\u03a9=kilohm, M\u03a9=megohm, Cal=calorie
     cc=C-C/C-C, psi=P-S-I/P-S-I, rpm=R-P-M/R-P-M, dpi=D-P-I/D-P-I, Btu|BTU=B-T-U/B-T-U
     MMBtu=million B-T-U/million B-T-U, dBm=D-B-M/D-B-M, dBA=D-B-A/D-B-A, IU=international unit
     mIU=milli international unit, sh=share, nt=night, ea=item

@@ -26,6 +26,7 @@ ANYWHERE = table("""
     a.k.a|a/k/a|aka=also known as, d/b/a|dba=doing business as, f/k/a=formerly known as
     w/o=without, w/in=within, b/c=because, b/w|btwn=between, and/or=and or, n/a=N-A
     p.a=per annum, p/a=per annum, p/w=per week, pcm=per calendar month, p/h=per hour, p.p=per person
+    pppn=per person per night, pppw=per person per week, a.s.l=above sea level
     r/t=round trip, w/e=weekend, o/w=otherwise, y/y=year over year, q/q=quarter over quarter
     approx|appx=approximately, dept=department, depts=departments, govt|gov't=government
     incl=including, excl=excluding, misc=miscellaneous, avg=average, appt=appointment
@@ -46,6 +47,7 @@ ANYWHERE = table("""
     asap=A-S-A-P, fyi=F-Y-I, tl;dr=T-L-D-R, rsvp=R-S-V-P, eta=E-T-A, tba=T-B-A, diy=D-I-Y
     stn=station, dbl=double, sgl=single, chg=change, shs=shares, cmt=comment, w.e.f=with effect from
     w/v=weight per volume, v/v=volume per volume, w/w=weight per weight, w.r.t|wrt=with respect to
+    aff'd=affirmed, rev'd=reversed, n.o=not out
     spp=species, eqn=equation, soln=solution, aq=aqueous, ppt=precipitate
 """)
 WITH_A_STOP = table("""
@@ -63,6 +65,7 @@ WITH_A_STOP = table("""
     regs=regulations, fed=federal, app=appeals, sup=supreme, ct=court, bankr=bankruptcy
     pub=public, comm=committee, cong=congress, sess=session, exec=executive, aff=affidavit
     mot=motion, compl=complaint, pl=plaintiff, defs=defendants, res=resolution, gen=general
+    chr=chromosome, dkt=docket, corp=corporation, pat=patent
     assoc=association, educ=education, bd=board, auth=authority, mut=mutual, sec=section
 """)
 """These are read so only where the sentence goes on after the stop, or they are not words."""
@@ -79,7 +82,9 @@ NUMBERED = table("""
     rev=revision
     app=appendix
 """)
-_NUMBERED_WITHOUT_A_STOP = "Apt|Ste|Fig|Vol|[Ee]xt|Rm|Flr?|Ch|[Pp]ara|[Pp]g|Ep|Eq|Mk|Jct|Blk|Tel|pp"
+_NUMBERED_WITHOUT_A_STOP = (
+    "Apt|Ste|Fig|Vol|[Ee]xt|[Rr]m|Flr?|Ch|[Pp]ara|[Pp]g|Ep|Eq|Mk|Jct|Blk|Tel|pp"
+)
 CITATIONS = table("""
     R. Civ. P.=Rule of Civil Procedure, R. Crim. P.=Rule of Criminal Procedure
     R. App. P.=Rule of Appellate Procedure, R. Evid.=Rule of Evidence, Am. Compl.=Amended Complaint
@@ -93,7 +98,10 @@ CITATIONS = table("""
 _SUM = r"[$£€][\d,.]+k? "
 _LOAN = r" (?:pa?y?ment|pmt|rate|bal|loan|interest|lender|escrow|insurance|of [$£€])"
 _SENSES = {
-    "est": [("established", "", r" (?:in )?[12]\d{3}\b")],
+    "est": [
+        ("established", "", r" (?:in )?[12]\d{3}\b"),
+        ("estimate", r"\b(?:consensus|analyst|analysts') ", r" (?:of|was|is|for)\b|[,)]"),
+    ],
     "def": [("definitely", r"\b(?:i|is|its|will|we) ", ""), ("defendant", r"^|\b[a-z]+ |, ", "")],
     "mtg": [("mortgage", r"(?:fixed|year|yr|home|%) ", _LOAN)],
     "dep": [
@@ -103,6 +111,7 @@ _SENSES = {
     "arr": [("arrival", "", r" (?:time|gate|date|hall)")],
     "chg": [("charge", rf"{_SUM}|(?:svc|service|finance|late)\.? ", r" (?:of )?[$£€]")],
     "exp": [
+        ("expected", r"\b(?:is|are|was|now|as|than) ", r" (?:to|at|\d\d?:\d\d)\b"),
         ("experience", r"(?:years|yrs)\.?(?: of)? ", ""),
         ("expiry", "", " date"),
         ("expenses", r"(?:operating|travel) ", ""),
@@ -110,6 +119,7 @@ _SENSES = {
     "int": [("international", "", r" (?:flights?|calls?|terminal|transfers?|wire)")],
     "min": [("minutes", r"(?:few|several|ten|five) ", "")],
     "rev": [("revised", "", r" (?:ed|version|estimate|[A-Z])")],
+    "w/w": [("week over week", r"(?:bps?|up [\d.]+%|down [\d.]+%|rose [\d.]+%|fell [\d.]+%) ", "")],
     "pl": [("please", "^", " [a-z]")],
 }
 """An abbreviation has another sense after the first of these patterns, or before the second."""
@@ -120,7 +130,11 @@ _NUMBERED_THING = (
 _WORDS_TOO = "eta", "ppt", "aq", "pax", "ie", "conf", "std", "pcm"
 """With a capital, each of these is a name or an initialism."""
 _PLAINLY_SHORT = "mkt", "bal", "cust", "orig", "prev", "encl", "conc", "freq"
-_TOKEN = r"(?<![\w/'.&-])([A-Za-z]++(?:[./';][A-Za-z]++){0,2}+)(?![\w/&]|-[A-Z\d])(\.)?"
+_PERIOD = r"(?:mo|wk|yr|hr|day|week|month|year)\b"
+_TOKEN = (
+    rf"(?<![\w/'.&-])([A-Za-z]++(?:(?!/{_PERIOD})[./';][A-Za-z]++){{0,2}}+)"
+    rf"(?![\w&^]|/(?!{_PERIOD})|-[A-Z\d])(\.)?"
+)
 
 
 def is_known(word: str) -> bool:
@@ -186,7 +200,7 @@ def _citation(match: re.Match[str]) -> str | None:
 TITLE_RULES: list[tuple[str, Rewrite]] = [
     (
         rf"\b({either(TITLES)})\b(?:\.|(?<!Gen|Rep|Col|Sec|Sen|Hon|Det|Dir))"
-        r"(?= [A-Z\U000f0000-\U000ffffd])(?! [A-Z]\d)",
+        r"(?= [A-Z\U000f0000-\U000ffffd])(?! [A-Z]\d)(?<!Adj\.(?= [A-Z]{3}))",
         lambda match: TITLES[match[1]],
     ),
     (r"\b(DR|MR|MRS)\.(?= [A-Z])", lambda match: TITLES[match[1].title()]),

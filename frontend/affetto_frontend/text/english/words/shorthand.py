@@ -29,10 +29,11 @@ CHAT = table("""
     srs=serious, gud=good, kno=know, omfg=O-M-F-G, nite=night, hbd=happy birthday, yday=yesterday
     cud=could
     shud=should, wud=would, luv=love, wat|wut=what
-    hav=have, nxt=next
+    hav=have, nxt=next, enuf=enough, pw=password, 4get=forget, dr=doctor, addy=address
 """)
 _NAMES_TOO = {"ty", "fr", "rn", "np", "bc", "ic", "gl", "gn", "dw", "bf", "gf", "tho", "ama", "b4"}
 _NAMES_TOO |= {"atm", "prob", "txt", "ooo", "cud", "wat", "l8", "m8", "w8", "h8", "dm", "ofc"}
+_NAMES_TOO |= {"dr", "addy"}
 """These are shorthand only in lower case."""
 _CONTRACTIONS = """I'm I've isn't aren't wasn't weren't don't doesn't didn't can't couldn't won't
     wouldn't shouldn't haven't hasn't hadn't mustn't needn't ain't you're they're you've they've
@@ -66,7 +67,7 @@ MARKETS = table("""
     m/m=month over month, YTD|ytd=year to date, MTD=month to date, EBITDA=ee bit dah, GAAP=gap
     CAGR=C-A-G-R, a/c=account
     Rx=R-X, c/o|C/O=care of, reb|rebs=rebounds, ast|asts=assists, blk|blks=blocks, stl=steals
-    w/=with, aet|a.e.t=after extra time, lbw=L-B-W, y/o|y.o=year old
+    wkts=wickets, agg=aggregate, w/=with, aet|a.e.t=after extra time, lbw=L-B-W, y/o|y.o=year old
 """)
 _TOKEN = (
     r"(?<![\w/'.&$#@-])[A-Za-z\d]++(?:[./][A-Za-z]++){0,2}+(?:(?<=\b[Ww])/|(?<=\bb)-day)?"
@@ -85,7 +86,7 @@ _NEVER_AFTER = {
 }
 _NEVER_BEFORE = {"po": r"\.? (?:Box|BOX|#|number|\d)", "c/o": r" [A-Z][a-z]"}
 _ONLY_AFTER = {
-    **dict.fromkeys(("tab", "tabs", "caps"), r"\d |one |two "),
+    **dict.fromkeys(("tab", "tabs", "caps"), r"\d |one |two |\u00bd "),
     **dict.fromkeys(("bid", "sob", "po", "pos", "hs"), r"\d ?\w* (?:\w+ )?"),
 }
 """Elsewhere the same letters are an ordinary word, or another abbreviation."""
@@ -193,13 +194,14 @@ DIGIT_RULES: list[tuple[str, Rewrite]] = [
     (r"\b[qQ] ?(\d{1,2})(?:[-\u2013](\d{1,2}))? ?((?i:hrs?|h|wks?|min)|d)\b", _every),
     (r"\b(\d{1,3})[ -]?(?:y/o|y\.o\.?|yo)(?: ?([MF]))?(?!\w)", _aged),
     (
-        r"(?<=[A-Za-z] )[x\u00d7] ?(?=\d{1,2} ?(?:days?|d|weeks?|wks?|months?|hours?)\b)",
+        r"(?<=[A-Za-z.] )[x\u00d7] ?(?=\d{1,2} ?(?:days?|d|weeks?|wks?|months?|hours?)\b)",
         "for ",
     ),
     (
         r"(?<=\d )(?:HRs?|TDs?|INTs?|Ks)\b(?! (?:staff|managers?|\d))",
         lambda m: BATTING[m[0]].removesuffix("s" * follows(m, r"\b1 ")),
     ),
+    (r"\b(\d\d?)w ?([0-6])d\b", r"\1 weeks \2 days"),
     (r"\b(Aa?|Baa?|Caa)([123])\b", lambda m: None if m[1] == "A" else f"{letters(m[1])} {m[2]}"),
 ]
 SIGN_RULES: list[tuple[str, Rewrite]] = [

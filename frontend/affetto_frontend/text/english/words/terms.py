@@ -8,6 +8,7 @@ NOISES = table("""
     ew=ˈiːuː, lol=ˌɛlˌoʊˈɛl
 """)
 _TERMS = table("""
+    s'pose=spˈoʊz, uber=ˈuːbɚ
     xi=ʃˈiː, wi-fi|wifi=wˈaɪfaɪ, pcie=pˌiːsˌiːˌaɪˈiː, refi=ɹˈiːfaɪ, celtics=sˈɛltɪks, lakh=lˈɑːk
     kilohm=kˈɪloʊm, kilohms=kˈɪloʊmz, reais=ɹeɪˈaɪs, hryvnia=hɹˈɪvniə, ringgit=ɹˈɪŋɡɪt
     certiorari=sˌɜːʃɚɹˈɛɹi, coli=kˈoʊlaɪ, creatinine=kɹiˈætənˌiːn, troponin=tɹoʊpˈoʊnɪn

@@ -86,7 +86,7 @@ def _stretched(match: re.Match[str]) -> str | None:
     tripled = re.search(r"(.)\1\1", word)
     if word != "soo" and (dictionary.phones(word) or (not tripled and not match[0].islower())):
         return None
-    if len(set(word)) == 1 or re.fullmatch("[ivxlcdm]+|ieee", word) or match[0] == "Soo":
+    if len(set(word)) == 1 or re.fullmatch("[ivxlcdm]+|iii[abc]|ieee", word) or match[0] == "Soo":
         return None
     runs = [run[0] for run in re.finditer(r"(.)\1*", word)]
     lengths = [(run[:2], run[0]) if len(run) > 1 else (run,) for run in runs]
@@ -94,7 +94,7 @@ def _stretched(match: re.Match[str]) -> str | None:
         lengths[-1] = lengths[-1][::-1]
     spellings = map("".join, islice(product(*lengths), MAX_STRETCHES))
     plain = next(filter(dictionary.has, spellings), None)
-    if not plain and tripled and not match[0].isupper():
+    if not plain and tripled and not match[0].isupper() and re.search("[aeiouy]", word):
         plain = re.sub(r"(.)\1{2,}", r"\1", word)
     return plain.capitalize() if plain and match[0].istitle() else plain
 
