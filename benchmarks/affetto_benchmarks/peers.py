@@ -67,7 +67,8 @@ def _piper(graph: str, threads: int) -> Sentences:
 
 def _kokoro(voice: str, threads: int) -> Sentences:
     """This runs its published fp32 graph, behind our own text front end."""
-    from affetto_training.teacher.kokoro import SAMPLE_RATE, Kokoro, phonemes_of, tokens
+    from affetto_training.corpus.phonemes import phonemes_of
+    from affetto_training.teacher.kokoro import SAMPLE_RATE, Kokoro, tokens
     from affetto_training.teacher.languages import language_of
 
     model, language = Kokoro(threads), language_of(voice)

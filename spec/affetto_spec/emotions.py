@@ -26,6 +26,11 @@ _NEGATED = re.compile(
 )
 
 
+def is_common(emotion: str) -> bool:
+    """Tell whether it is among those most often asked for. A corpus's own name counts as one."""
+    return EMOTION_WORDS.get(emotion, "neutral") in ("neutral", "happy", "angry", "sad")
+
+
 def emotion_named(word: str, emotions: Sequence[str]) -> str | None:
     """Return the one of a model's `emotions` that has this name, or else means the same."""
     if (word := word.lower()) in emotions:

@@ -4,15 +4,20 @@ import numpy as np
 import pytest
 import torch
 from helpers import SENTENCE, assert_same, wav_bytes
+from parselmouth import Sound, praat
+from piper import PiperVoice, SynthesisConfig
 
 from affetto_client import Audio, InvalidArgumentError
 from affetto_frontend.audio.pitch import track_pitch
+from affetto_models.pipelines.dets.piper_voice import find_voice
 from affetto_spec.shared.mel import log_mel
+from affetto_training.diemo_tts.rooms import record_again
 from affetto_training.evaluation import intonation, prosody
 from affetto_training.evaluation.judges import at_16k
 from affetto_training.evaluation.similarity import Speakers
 
 VOICES = ("heart", "emma", "jessica", "michael", "eric", "liam", "bdl", "slt", "kathleen")
+FOREIGN = ("dora", "siwis", "sara", "alex")
 EMOTIONS = ("neutral", "happy", "angry", "sad", "fear", "disgust")
 
 
@@ -36,7 +41,7 @@ def test_each_voice_stays_itself_in_every_emotion(client, model):
 @pytest.mark.parametrize("model", ["emoq_tts", "diemo_tts"])
 def test_the_catalogue_and_the_sound_are_24_khz(client, model):
     entry, audio = client.voices()["models"][model], speak(client, model)
-    assert (entry["voices"], entry["sample_rate"]) == (list(VOICES), audio.sample_rate)
+    assert (entry["voices"], entry["sample_rate"]) == ([*VOICES, *FOREIGN], audio.sample_rate)
     power = np.abs(np.fft.rfft(audio.samples)) ** 2
     assert audio.sample_rate == 24000
     assert 1e-4 < power[len(power) * 17 // 24 :].sum() / power.sum() < 0.1
@@ -109,23 +114,36 @@ def test_the_same_intensity_for_each_word_equals_one_for_all(client):
     assert_same(each.samples, speak(client, text=text, emotion="happy", intensity=0.7).samples)
 
 
-def test_a_reference_carries_its_emotion_to_another_voice(client):
-    def like(emotion):
-        heard = speak(client, text="I am on my way to the meeting.", voice="bdl", emotion=emotion)
-        return speak(client, "diemo_tts", voice="slt", reference=wav_bytes(at_16k(heard), 16000))
+@pytest.fixture(scope="module")
+def stranger():
+    """Piper's own speech, which `diemo_tts` never met: as it is, and with a high, wide melody."""
+    voice = PiperVoice.load(find_voice("en_US-ljspeech-medium").graph)
+    steady = SynthesisConfig(noise_scale=0, noise_w_scale=0)
+    (said,) = voice.synthesize("I cannot believe that you did this again!", steady)
+    plain = at_16k(Audio(said.audio_float_array / 2, said.sample_rate))
+    praat.run("random_initializeWithSeedUnsafelyButPredictably (0)")
+    raised = praat.call(Sound(plain, 16000), "Change gender", 75, 600, 1.05, 340, 1.5, 1)
+    return plain, raised.values[0].astype(np.float32)
 
-    carried = prosody.against([like("angry")], [like("neutral")])
-    assert carried.pitch_semitones > 0.5
-    assert carried.energy_db > 2
+
+def test_a_strangers_reference_carries_its_emotion_from_any_room(client, stranger):
+    def like(wave, room):
+        wave = record_again(wave, np.random.default_rng(room - 1)) if room else wave
+        return [speak(client, "diemo_tts", voice="slt", reference=wav_bytes(wave, 16000))]
+
+    plain, raised = stranger
+    rises = [prosody.against(like(raised, n), like(plain, n)).pitch_semitones for n in range(4)]
+    assert min(rises[0], np.mean(rises[1:])) > 1
+    assert min(rises) > 0.5
 
 
-def test_a_references_level_and_silent_margins_do_not_matter(client, recording):
-    samples = Audio.decode(recording, 16000, "it", 10).samples
+def test_a_references_level_and_silent_margins_do_not_matter(client, stranger):
+    _, samples = stranger
     padded = np.pad(samples, 256 * 100)
     plain, changed = (
         speak(client, "diemo_tts", reference=wav_bytes(x, 16000)) for x in (samples, padded / 4)
     )
-    assert np.abs(prosody.against([changed], [plain])[:2]).max() < 1
+    assert np.abs(prosody.against([changed], [plain])[:2]).max() < 0.5
 
 
 def test_a_streamed_reference_equals_the_whole(client, recording):

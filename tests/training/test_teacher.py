@@ -11,11 +11,12 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.shared.mel import log_mel
 from affetto_training.corpus.layouts import list_corpus
 from affetto_training.corpus.lessons import Lesson, lessons_in
+from affetto_training.corpus.phonemes import phonemes_of
 from affetto_training.evaluation.judges import at_16k
 from affetto_training.fastspeech.examples import prepare
 from affetto_training.fastspeech.melodies import Melodies
 from affetto_training.teacher import manner, melody
-from affetto_training.teacher.kokoro import Kokoro, phonemes_of, tokens
+from affetto_training.teacher.kokoro import Kokoro, tokens
 from affetto_training.teacher.performer import Line, Performer
 from affetto_training.teacher.recipe import find_manners, give_lessons
 from affetto_training.teacher.script import Task, write_script
@@ -135,7 +136,6 @@ def test_a_voice_plays_its_actors_emotion_and_whispers(voices, tmp_path, monkeyp
     monkeypatch.setattr(
         "affetto_training.teacher.finding.ears.LAYERS", {"openai/whisper-tiny": (1,)}
     )
-    monkeypatch.setattr("affetto_training.teacher.finding.search.ROUNDS", {"only": 1})
     monkeypatch.setattr("affetto_training.teacher.finding.audition.LINES", 1)
     monkeypatch.setattr("affetto_training.teacher.finding.audition.FREEDOMS", (1.0,))
     rows, times = ["path\temotion\ttext"], np.arange(16_000) / 16_000

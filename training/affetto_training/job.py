@@ -22,6 +22,7 @@ class Job:
     acoustic: Path | None = None
     encoder: Path | None = None
     references: Path | None = None
+    rehearse: Sequence[Path] | None = None
     voice: str | None = None
     speaker: int | None = None
     hub: str | None = None

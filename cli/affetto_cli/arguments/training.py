@@ -50,6 +50,13 @@ def add_commands(command: Command) -> None:
     sub.add_argument("--size", choices=("compact", "paper"), help="default: compact")
     sub.add_argument("--init", type=Path, metavar="FILE", help="start from this checkpoint")
     sub.add_argument(
+        "--rehearse",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="keep the voices of --init, by having them say these sentences",
+    )
+    sub.add_argument(
         "--acoustic", type=Path, metavar="FILE", help="have the vocoder learn this model's mels"
     )
     sub.add_argument(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
 
 from affetto_frontend.text.phonemizer import Phonemizer
+from affetto_frontend.text.reader import Script
 from affetto_frontend.text.symbols import BLANK, END, MARKS, RISE, START, Alphabet
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.languages import language_of
@@ -15,6 +16,7 @@ from affetto_training.corpus.layouts import Recording
 
 ID = {symbol: ids[0] for symbol, ids in DEFAULT_PHONEME_ID_MAP.items() if len(symbol) == 1}
 ID[RISE] = ID.pop("\N{UPWARDS ARROW}")
+_SYMBOLS = {number: symbol for symbol, number in ID.items()}
 PAUSES = [ID[symbol] for symbol in f" {START}{END}{MARKS}"]
 """These are tokens that stand for silence, of any length or none."""
 LONG = ID["\N{MODIFIER LETTER TRIANGULAR COLON}"]
@@ -35,6 +37,12 @@ def phoneme_ids(seen: Iterable[int]) -> dict[str, tuple[int, ...]]:
 @cache
 def phonemizer(language: str) -> Phonemizer:
     return Phonemizer(Alphabet(espeak_voice(language), phoneme_ids(ID.values())))
+
+
+def phonemes_of(text: str, language: str = "en") -> list[str]:
+    """Return the phonemes of each sentence, as the server reads it."""
+    segments = phonemizer(language).read(Script(text, language).phrases, locate=False)
+    return ["".join(_SYMBOLS[i] for i in segment.ids[1:-1]) for segment in segments]
 
 
 def transcribe(recordings: Sequence[Recording]) -> list[NDArray[np.int64]]:

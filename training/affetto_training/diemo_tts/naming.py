@@ -6,24 +6,18 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from affetto_models.pipelines.diemo_tts.listener import Student
-from affetto_spec.emotions import EMOTION_WORDS
-from affetto_training.corpus.layouts import Recording
+from affetto_spec.emotions import is_common
 from affetto_training.diemo_tts.views import VIEWS, Views
 from affetto_training.trainer import Losses, Trainer, adamw, masked_mean, optimise
 
 BATCH = 256
 UNCONVINCING_WEIGHT, TAUGHT_WEIGHT = 0.3, 0.5
-COMMON, RARE_SHARE, DOUBT = ("neutral", "happy", "angry", "sad"), 0.25, 2.0
-"""Each other emotion is drawn this much as often, and then loses this much of its log odds. Few
+RARE_SHARE, DOUBT = 0.25, 2.0
+"""An uncommon emotion is drawn this much as often, and then loses this much of its log odds. Few
 actors recorded them, and a stranger's soft voice would otherwise be taken for boredom.
 """
 PENALTY = 0.02
 """On the squares of the whole linear map, which would otherwise learn the actors by heart."""
-
-
-def _is_common(recording: Recording) -> bool:
-    """A name of the corpus's own counts as common."""
-    return EMOTION_WORDS.get(recording.emotion, COMMON[0]) in COMMON
 
 
 def _baselines(views: Views) -> Tensor:
@@ -44,7 +38,7 @@ def learn_names(trainer: Trainer, share: float, student: Student, views: Views) 
         ]
     )
     weights /= torch.bincount(labels, weights)[labels]
-    common = np.array(list(map(_is_common, views.recordings)))
+    common = np.array([is_common(recording.emotion) for recording in views.recordings])
     weights *= torch.where(torch.from_numpy(common), 1, RARE_SHARE)
     speakers, baselines = torch.from_numpy(views.speakers), _baselines(views)
     features, labels, strengths, weights, baselines = (

@@ -78,7 +78,7 @@ def train(job: Job, trainer: Trainer) -> None:
     if job.acoustic:
         _train_encoder(job, trainer, DiemoTts.load(job.acoustic))
         return
-    corpus, shared = start(job, trainer, "encoder", "references")
+    corpus, shared = start(job, trainer, "encoder", "references", "rehearse")
     if not corpus.actors:
         raise InvalidArgumentError(
             "diemo_tts needs emotional recordings; add a --corpus such as CREMA-D or ESD"

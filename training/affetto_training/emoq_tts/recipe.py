@@ -26,7 +26,7 @@ BLEND_FRAMES = 12
 CERTAIN_STRENGTH = 1.3
 """A weaker recording's label is partly neutral, so that the features keep its strength."""
 EMBEDDED_ROWS, MAX_NEUTRALS = 48, 1500
-FEATURE_SHARES = (0.55, 0.03, 0.42)
+FEATURE_SHARES = (0.55, 0.03, 0.42, 0.2)
 
 
 class Features:
@@ -114,10 +114,8 @@ def _quantise(corpus: Corpus, features: Features, levels: int) -> tuple[Tensor, 
     table = torch.zeros(len(emotions), levels, features.encoder.out.out_features)
     if not corpus.actors:
         return table, scalars
-    members = [
-        [i for i, e in enumerate(examples) if e.emotion == k and e.speaker in corpus.actors]
-        for k in emotions
-    ]
+    acted = [i for i, e in enumerate(examples) if e.speaker in corpus.actors and not e.rehearsed]
+    members = [[i for i in acted if examples[i].emotion == k] for k in emotions]
     if not members[0]:
         raise InvalidArgumentError("no speaker with emotional recordings also has neutral ones")
     members[0] = members[0][:: -(-len(members[0]) // MAX_NEUTRALS)]
@@ -140,7 +138,7 @@ def _quantise(corpus: Corpus, features: Features, levels: int) -> tuple[Tensor, 
 def train(job: Job, trainer: Trainer) -> None:
     if job.only_emotions and not job.init:
         raise InvalidArgumentError("--only-emotions needs the checkpoint to add them to, as --init")
-    corpus, shared = start(job, trainer, "only_emotions")
+    corpus, shared = start(job, trainer, "only_emotions" if job.only_emotions else "rehearse")
     if job.only_emotions and job.init:
         if not corpus.actors:
             raise InvalidArgumentError("--only-emotions needs emotional recordings in --corpus")

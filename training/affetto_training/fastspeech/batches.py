@@ -15,8 +15,8 @@ from affetto_training.fastspeech.examples import Corpus, Example
 
 TOKENS, FRAMES = 64, 112
 # Voices give the sound, other readers the words, and actors the emotions.
-VOICES, READERS, ACTORS = range(3)
-SHARES = (0.74, 0.05, 0.21)
+VOICES, READERS, ACTORS, REHEARSED = range(4)
+SHARES = (0.74, 0.05, 0.21, 0.36)
 UNCONVINCING_WEIGHT = 0.15
 
 
@@ -53,10 +53,8 @@ class Batch(NamedTuple):
 
 def groups_of(corpus: Corpus) -> list[int]:
     voices = set(corpus.inventory.voices.values())
-    return [
-        VOICES if e.speaker in voices else ACTORS if e.speaker in corpus.actors else READERS
-        for e in corpus.examples
-    ]
+    groups = dict.fromkeys(corpus.actors, ACTORS) | dict.fromkeys(voices, VOICES)
+    return [REHEARSED if e.rehearsed else groups.get(e.speaker, READERS) for e in corpus.examples]
 
 
 class Batches:
@@ -75,7 +73,8 @@ class Batches:
         # A voice with a quarter as much speech as another is drawn half as often.
         speakers = torch.tensor([example.speaker for example in corpus.examples])
         groups, each = torch.tensor(self.groups), torch.tensor(weights)
-        even = balanced(each, speakers, speakers.bincount(each).sqrt().tolist())
+        sizes = speakers.bincount(recorded := each * (groups != REHEARSED))
+        even = balanced(recorded, speakers, sizes.sqrt().tolist())
         self._weights = balanced(even.where(groups == VOICES, each), groups, shares)
 
     def draw(self, size: int) -> Batch:

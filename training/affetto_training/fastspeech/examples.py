@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -51,6 +51,8 @@ class Example:
     """
     strength: float = 0.0
     """How strongly its emotion is played: 0 for neutral, and 1 as usual."""
+    rehearsed: bool = False
+    """Whether an earlier checkpoint said it. Its clip then has no samples."""
 
     @property
     def convincing(self) -> bool:
@@ -92,7 +94,10 @@ class Corpus:
     """These are the speakers who have recordings other than neutral ones."""
 
 
-def prepare(recordings: Sequence[Recording]) -> Corpus:
+def prepare(
+    recordings: Sequence[Recording], known_log_f0: Mapping[str, float] | None = None
+) -> Corpus:
+    """A speaker's mean log F0 is measured, unless it is known."""
     everything = load_clips(recordings)
     recorded = [clip for clip in everything if not clip.recording.lesson]
     transcripts = transcribe([clip.recording for clip in recorded])
@@ -127,9 +132,11 @@ def prepare(recordings: Sequence[Recording]) -> Corpus:
         for s in speakers
     ]
     levels = [np.mean([log_rms(clip) for clip in group]) for group in baselines]
-    mean_log_f0 = np.array(
-        [np.log(np.concatenate([c.f0_hz[c.voiced] for c in group])).mean() for group in baselines]
-    )
+    measured = {
+        speaker: np.log(np.concatenate([c.f0_hz[c.voiced] for c in group])).mean()
+        for speaker, group in zip(speakers, baselines, strict=True)
+    }
+    mean_log_f0 = np.array([(known_log_f0 or {}).get(s, measured[s]) for s in speakers])
     examples = []
     for clip, ids, counts in usable:
         speaker = speakers.index(clip.recording.speaker)

@@ -10,11 +10,13 @@ from affetto_models.checkpoint import load_checkpoint
 from affetto_models.shared.fastspeech.backbone import Backbone, Variances
 from affetto_models.shared.fastspeech.config import SIZES, BackboneConfig
 from affetto_spec.errors import InvalidArgumentError
+from affetto_spec.files import sha256_of
 from affetto_training.corpus.features import audio_key
 from affetto_training.discriminators import MelAdversary
 from affetto_training.fastspeech.batches import SHARES, Batch, Batches
 from affetto_training.fastspeech.examples import Corpus, prepare
 from affetto_training.fastspeech.melodies import Melodies, Melody
+from affetto_training.fastspeech.rehearsal import Rehearsal
 from affetto_training.job import Job
 from affetto_training.muon import muon
 from affetto_training.trainer import Losses, Trainer, masked_mean, optimise
@@ -24,6 +26,8 @@ FIRST_JUDGED, JUDGED_ROWS = 2, 6
 MAX_TOKEN_FRAMES = 40
 COLOUR_WIDTH = SIZES["compact"].colour_width
 TEXT_DROPOUT = 0.1
+REHEARSING_RATE = 0.6
+"""The share of the learning rate at which a model trains while it keeps its voices."""
 WEIGHTS = {
     "mel": 1.0,
     "pitch": 0.15,
@@ -43,6 +47,8 @@ losses.
 
 def start(job: Job, trainer: Trainer, *options: str) -> tuple[Corpus, BackboneConfig]:
     job.take("size", "scale", "init", *options)
+    if job.rehearse and not job.init:
+        raise InvalidArgumentError("--rehearse needs the checkpoint to keep, as --init")
     recordings = job.recordings()
     sizes = _source(job.init)[0].sizes if job.init else SIZES[job.size or "compact"]
     colour = {"colour_width": sizes.colour_width or COLOUR_WIDTH, "deepest_cut": None}
@@ -50,9 +56,14 @@ def start(job: Job, trainer: Trainer, *options: str) -> tuple[Corpus, BackboneCo
     labels = sorted({(r.speaker, r.emotion) for r in recordings})
     trainer.claim(
         {"corpus": audio_key(recordings), "labels": labels, "size": sizes.model_dump()}
+        | {"--rehearse": list(map(sha256_of, job.rehearse or ()))}
         | job.starting_weights()
     )
-    corpus = prepare(recordings)
+    if job.rehearse and job.init:
+        rehearsal = Rehearsal(job.init)
+        corpus = rehearsal.join(prepare(recordings, rehearsal.mean_log_f0), job.rehearse)
+    else:
+        corpus = prepare(recordings)
     return corpus, BackboneConfig(sizes=sizes, inventory=corpus.inventory)
 
 
@@ -70,7 +81,8 @@ def initialise(backbone: Backbone, corpus: Corpus, init: Path | None) -> None:
     if init:
         config, tensors = _source(init)
         for name in state:
-            if "emotion" not in name and name not in ("speakers.weight", "mean_log_f0"):
+            hears_emotion = "emotion" in name and name.endswith("weight")
+            if not hears_emotion and name not in ("speakers.weight", "mean_log_f0"):
                 state[name] = tensors.get(f"backbone.{name}", state[name])
         known = dict(
             zip(config.inventory.speakers, tensors["backbone.speakers.weight"], strict=True)
@@ -115,6 +127,7 @@ def fit_backbone(
     melodies = trainer.feed(known.draw, MELODIES) if (known := Melodies(corpus)) else None
     adversary, scale = MelAdversary(trainer), trainer.scale
     judged = slice(FIRST_JUDGED * scale, (FIRST_JUDGED + JUDGED_ROWS) * scale)
+    rate *= REHEARSING_RATE if any(example.rehearsed for example in corpus.examples) else 1
     optimisers = [optimiser] if optimiser else muon(nn.ModuleList([backbone, *helpers]), rate)
     middle = slice(backbone.reach_frames, -backbone.reach_frames)
 

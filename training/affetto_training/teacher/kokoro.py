@@ -9,22 +9,13 @@ import numpy as np
 import onnxruntime
 from huggingface_hub import list_repo_files
 
-from affetto_frontend.text.reader import Script
 from affetto_models.published import hub_file
 from affetto_spec.arrays import Samples
 from affetto_spec.errors import InvalidArgumentError
-from affetto_training.corpus.phonemes import ID, phonemizer
 from affetto_training.teacher.languages import respellings
 
 REPOSITORY, GRAPH = "onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"
 SAMPLE_RATE, STYLE_WIDTH = 24_000, 256
-_SYMBOLS = {number: symbol for symbol, number in ID.items()}
-
-
-def phonemes_of(text: str, language: str = "en") -> list[str]:
-    """Return the phonemes of each sentence, as the server reads it."""
-    segments = phonemizer(language).read(Script(text, language).phrases, locate=False)
-    return ["".join(_SYMBOLS[i] for i in segment.ids[1:-1]) for segment in segments]
 
 
 def download(name: str) -> Path:

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 VARIED = {parts.HEIGHT: (-3.0, 8.0), parts.SPREAD: (-0.5, 0.45), parts.LENGTH: (-0.3, 0.15)}
 """How far a varied line is moved, so that a voice stays clean at any pitch and speed."""
-BATCH, REPORT_EVERY = 16, 25
+GPU_BATCH, REPORT_EVERY = 16, 25
 LEAD_UNITS = 4
 """How much of the silence after a carrier is kept."""
 
@@ -125,7 +125,8 @@ def give_lessons(
     folder: Path, performer: Performer, tasks: Sequence[Task], manners: Manners, scale: int
 ) -> None:
     """Give the lessons that the folder lacks, in batches of like length."""
-    batches, size = [], BATCH * scale
+    batches = []
+    size = GPU_BATCH * scale if performer.device.type == "cuda" else 1  # More slows a CPU down.
     for heard, made in ((True, audio_of), (False, Path)):
         left = [t for t in tasks if t.heard == heard and not made(_path(folder, t)).exists()]
         left.sort(key=lambda task: len(task.line.ids))

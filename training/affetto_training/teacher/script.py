@@ -4,24 +4,26 @@ import itertools
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from affetto_spec.emotions import is_common
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.layouts import NEUTRAL
 from affetto_training.evaluation.speech import WORDS
-from affetto_training.prompts import read_prompts
-from affetto_training.teacher.kokoro import phonemes_of, tokens
-from affetto_training.teacher.languages import LANGUAGE_BY_INITIAL, language_of
+from affetto_training.prompts import lines_in, whole_sentences
+from affetto_training.teacher.kokoro import tokens
+from affetto_training.teacher.languages import language_of
 from affetto_training.teacher.performer import Line
 
 TEST_EVERY, WORD_EVERY = 50, 11
-NEUTRAL_SHARE, VARIED_SHARE = 0.42, 0.3
-"""The share of all lines that are neutral, and of those whose pitch and tempo are moved."""
+VARIED_SHARE = 0.3
+"""The share of neutral lines whose pitch and tempo are moved."""
+COMMON_WEIGHT = 2.5
+"""Neutral and each common emotion get this many times the lines of any other."""
 STRENGTHS = (1.0,) * 10 + (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.1, 1.15, 1.2)
-MAX_TOKENS = 200
-SHORT_TOKENS, CARRIER_TOKENS = 20, range(25, 70)
+SHORT_TOKENS, CARRIER_TOKENS = 40, range(25, 70)
 """Kokoro fills the silence around a short line with phantom sounds, so one follows a carrier."""
 
 
@@ -38,14 +40,12 @@ class Task(NamedTuple):
         draw = random.Random(f"{Path(self.line.voice).stem} {self.number}")
         if not self.heard or self.split == "test":
             return NEUTRAL, 0.0, False
-        if emotions and draw.random() > NEUTRAL_SHARE:
-            return draw.choice(emotions), draw.choice(STRENGTHS), False
+        if emotions:
+            names = [NEUTRAL, *emotions]
+            (name,) = draw.choices(names, [COMMON_WEIGHT if is_common(n) else 1 for n in names])
+            if name != NEUTRAL:
+                return name, draw.choice(STRENGTHS), False
         return NEUTRAL, 0.0, draw.random() < VARIED_SHARE
-
-
-def _language_of_text(path: Path) -> str:
-    code = path.stem.rpartition(".")[2]
-    return code if code in LANGUAGE_BY_INITIAL.values() else "en"
 
 
 def _words(lines: Sequence[str]) -> list[str]:
@@ -61,22 +61,6 @@ def _words(lines: Sequence[str]) -> list[str]:
     return [word.capitalize() + draw.choice("....!!?") for word in draw.sample(words, len(words))]
 
 
-def _read(lines: Sequence[str], language: str) -> Iterator[tuple[str, str]]:
-    """Go round the lines for ever. Only whole sentences teach true endings."""
-
-    def whole() -> Iterator[tuple[str, str]]:
-        for text in lines:
-            if not text[0].islower() and text.rstrip("\"')")[-1:] in (".", "?", "!"):
-                try:
-                    (phonemes,) = phonemes_of(text, language)
-                except (InvalidArgumentError, ValueError):
-                    continue
-                if len(phonemes) <= MAX_TOKENS:
-                    yield text, phonemes
-
-    return itertools.cycle(whole())
-
-
 def write_script(
     texts: Sequence[Path], voices: Sequence[str], heard: int, total: int
 ) -> list[Task]:
@@ -87,10 +71,8 @@ def write_script(
     tasks = []
     for language in dict.fromkeys(map(language_of, voices)):
         own = [voice for voice in voices if language_of(voice) == language]
-        files = [read_prompts(path) for path in texts if _language_of_text(path) == language]
-        pools = [random.Random(0).sample(lines, len(lines)) for lines in files]
-        lines = list(filter(None, itertools.chain.from_iterable(itertools.zip_longest(*pools))))
-        sentences, words = _read(lines, language), _read(_words(lines), language)
+        lines = lines_in(texts, language)
+        sentences, words = (whole_sentences(x, language) for x in (lines, _words(lines)))
         carrier = ""
         for turn, voice in itertools.product(range(1, total + 1), own):
             split = "test" if turn <= heard and turn % TEST_EVERY == 0 else "train"

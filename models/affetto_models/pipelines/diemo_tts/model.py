@@ -52,7 +52,7 @@ class DualConditioning(nn.Module):
 
 
 class MelEncoder(nn.Module):
-    """The emotion encoder of a checkpoint that has no listener, such as the bundled one."""
+    """The emotion encoder of a checkpoint that has no listener."""
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()

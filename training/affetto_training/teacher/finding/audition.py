@@ -22,18 +22,20 @@ from affetto_training.teacher.script import some_lines
 
 log = logging.getLogger(__name__)
 
-FREEDOMS = (0.35, 0.65, 0.95, 1.25)
-LINES, TOKENS = 4, range(48, 72)
+FREEDOMS = (0.6, 1.1, 1.6)
+LINES, TOKENS = 2, range(40, 50)
+"""How many lines each voice says at a scale of 1, and their lengths."""
 MIN_MOS, MOS_LOSS, MIN_LIKENESS = 3.9, 0.35, 0.75
 """A voice that is not much above MIN_MOS when neutral may still lose MOS_LOSS."""
 
 
 class Audition:
-    def __init__(self, performer: Performer, script: Sequence[Sequence[Line]]) -> None:
-        self._performer, device = performer, performer.device
+    def __init__(self, performer: Performer, script: Sequence[Sequence[Line]], scale: int) -> None:
+        self._performer, self._count, device = performer, LINES * scale, performer.device
         self._mos, self._speaker = load_distill_mos().to(device), Resemblyzer().to(device)
-        chosen = [(some_lines(own, TOKENS, LINES) * LINES)[:LINES] for own in script]
-        self._lines = [line for own in chosen for line in own]
+        self._lines = [
+            (some_lines(own, TOKENS, self._count) * self._count)[: self._count] for own in script
+        ]
         mos, embeddings = self._judge(torch.zeros(len(script), parts.SIZE, device=device))
         self._floors = (mos - MOS_LOSS).clamp(max=MIN_MOS)
         self._centroids = normalize(embeddings.mean(dim=1, keepdim=True), dim=2)
@@ -59,12 +61,16 @@ class Audition:
             )
         return self._floors.new_tensor(np.array(chosen))
 
-    @torch.no_grad()
     def _judge(self, manners: Tensor) -> tuple[Tensor, Tensor]:
-        """Return each voice's score, and its embeddings `(voices, LINES, width)`."""
-        manners = manners.repeat_interleave(LINES, dim=0)
-        score = self._performer.plan(self._lines, manners)
-        rendered = self._performer.render(self._lines, manners, score).cpu().numpy()
+        """Return each voice's score, and its embeddings `(voices, lines, width)`."""
+        scores, embeddings = zip(*map(self._judge_voice, self._lines, manners), strict=True)
+        return torch.stack(scores), torch.stack(embeddings)
+
+    @torch.no_grad()
+    def _judge_voice(self, lines: Sequence[Line], manner: Tensor) -> tuple[Tensor, Tensor]:
+        manners = manner.expand(len(lines), -1)
+        score = self._performer.plan(lines, manners)
+        rendered = self._performer.render(lines, manners, score).cpu().numpy()
         waves = manners.new_tensor(np.stack([at_16k(Audio(row, SAMPLE_RATE)) for row in rendered]))
         loud = (waves.abs() > waves.abs().amax(dim=1, keepdim=True) / 50).cpu().numpy()
         spans = (slice(*np.flatnonzero(row)[[0, -1]]) for row in loud)
@@ -73,4 +79,4 @@ class Audition:
             list(map(len, pieces))
         )
         embeddings = normalize(torch.stack([rows.mean(dim=0) for rows in heard]), dim=1)
-        return self._mos(waves).view(-1, LINES).mean(dim=1), embeddings.unflatten(0, (-1, LINES))
+        return self._mos(waves).mean(), embeddings

@@ -5,13 +5,14 @@ moved in opposite directions, and they follow the better take.
 """
 
 from collections.abc import Sequence
-from functools import partial
+from itertools import cycle
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot
 
+from affetto_spec.emotions import is_common
 from affetto_spec.shared import mel
 from affetto_training.teacher import manner as parts
 from affetto_training.teacher.finding.actors import Acting, fit_probe
@@ -21,13 +22,11 @@ from affetto_training.teacher.kokoro import SAMPLE_RATE
 from affetto_training.teacher.network import UNIT_SAMPLES
 from affetto_training.teacher.performer import Line, Performer, at_mel_rate
 from affetto_training.teacher.script import some_lines
-from affetto_training.trainer import Losses, Trainer, optimise
+from affetto_training.trainer import Losses, Trainer
 
-RATE, OWN_RATE, JITTER = 0.04, 0.015, 0.25
-ROUNDS = {"first": 0.4, "second": 0.6}
-"""The share of the budget for each round, which ends with an audition."""
+RATE, OWN_RATE, JITTER, MAX_NORM = 0.07, 0.015, 0.25, 30.0
 SNR_DB, MARGIN_UNITS = (24.0, 45.0), 3
-SEARCHED_TOKENS, SEARCHED_LINES = range(20, 42), 12
+SEARCHED_TOKENS, SEARCHED_LINES = range(22, 32), 6
 """The lengths of the lines that are tried, and how many each voice has at a scale of 1."""
 SOFTENING, LIKE_ACTORS, RESTRAINT = 2.0, 2.0, 0.02
 """The divisor of the probes' logits, and the weights of the cosine and of a manner's size."""
@@ -61,8 +60,6 @@ class Manners(nn.Module):
 
     start: Tensor
     reach: Tensor
-    freedom: Tensor
-    """How much of its change of timbre each voice may use, `(emotions, voices, 1)`."""
 
     def __init__(self, acting: Acting, voices: int) -> None:
         super().__init__()
@@ -73,7 +70,6 @@ class Manners(nn.Module):
             reach[part] = limit
         self.register_buffer("start", start)
         self.register_buffer("reach", reach)
-        self.register_buffer("freedom", torch.ones(len(start), voices, 1))
         self.shared = nn.Parameter(torch.zeros(len(start), parts.SIZE))
         self.own = nn.Parameter(torch.zeros(len(start), voices, parts.SOUND.stop))
 
@@ -83,7 +79,8 @@ class Manners(nn.Module):
             self.own, (0, parts.SIZE - parts.SOUND.stop)
         )
 
-    def forward(self, freedom: Tensor | float) -> Tensor:
+    def forward(self, freedom: Tensor | float = 1.0) -> Tensor:
+        """`freedom` is how much of its change of timbre each voice uses."""
         timbre = torch.arange(parts.SIZE, device=self.reach.device) < parts.TIMBRE.stop
         return self.start[:, None] + self.moves() * self.reach * torch.where(timbre, freedom, 1.0)
 
@@ -131,8 +128,12 @@ def search(
     snr_db = torch.empty(len(lines)).uniform_(*SNR_DB)
     speakers = torch.tensor([voices.index(line.voice) for line in lines])
     manners = Manners(acting, len(voices)).to(trainer.device)
-    emotions = torch.arange(1, len(acting.emotions)).repeat(trainer.scale).to(trainer.device)
-    twice, size = emotions.repeat(2), 2 * len(emotions)
+    numbers = range(1, len(acting.emotions))
+    common = [number for number in numbers if is_common(acting.emotions[number])]
+    rare = cycle([[number] for number in numbers if number not in common] or [[]])
+    optimiser = torch.optim.Adam([manners.shared], RATE, betas=(0.8, 0.99))
+    optimiser.add_param_group({"params": [manners.own], "lr": OWN_RATE})
+    size = 2 * trainer.scale
 
     @torch.no_grad()
     def hear_all(each: Tensor) -> list[Tensor]:
@@ -146,13 +147,15 @@ def search(
     layers = zip(hear_all(wild), hear_all(-wild), baselines, strict=True)
     guards = [_wildness((one + other) / 2 - plain) for one, other, plain in layers]
 
-    def step(optimiser: torch.optim.Optimizer) -> Losses:
-        drawn = torch.randint(len(lines), (len(emotions),)).repeat(2)
+    def attempt(emotion: int) -> tuple[Tensor, Losses]:
+        """Return one emotion's loss, and how the probes heard it."""
+        emotions = torch.full((trainer.scale,), emotion, device=trainer.device)
+        twice, drawn = emotions.repeat(2), torch.randint(len(lines), emotions.shape).repeat(2)
         cells = twice, speakers[drawn].to(trainer.device)
         moves = manners.moves()[cells]
         jitter = torch.zeros_like(moves[: len(emotions)])
         jitter[:, TRIED].normal_(std=JITTER)
-        tried = manners(manners.freedom)[cells] + torch.cat([jitter, -jitter]) * manners.reach
+        tried = manners()[cells] + torch.cat([jitter, -jitter]) * manners.reach
         heard = _hear(performer, ears, [lines[i] for i in drawn.tolist()], tried, snr_db[drawn])
         changes = [now - before[drawn] for now, before in zip(heard, baselines, strict=True)]
         wildness = torch.stack(list(map(torch.mv, changes, guards))).mean(dim=0)
@@ -165,21 +168,25 @@ def search(
         slope = (plus - minus).detach()[:, None] * jitter / (2 * JITTER**2)
         loss = errors.mean() + (slope * moves[: len(emotions)]).sum(dim=1).mean()
         loss = loss + RESTRAINT * moves[:, parts.SOUND.stop :].square().sum(dim=1).mean()
-        optimise(optimiser, loss)
-        manners.restrain()
-        named = (logits.argmax(dim=1) == wanted).float().mean(dim=1)
-        shares = named.view(-1, len(acting.emotions) - 1).mean(dim=0)
-        return {
-            "cosine": cosines.mean(),
-            "wildness": wildness.mean(),
-            **dict(zip(acting.emotions[1:], shares, strict=True)),
+        return loss, {
+            acting.emotions[emotion]: (logits.argmax(dim=1) == wanted).float().mean(),
+            f"{acting.emotions[emotion]}_cosine": cosines.mean(),
         }
 
-    audition = Audition(performer, script)
-    for name, share in ROUNDS.items():
-        optimiser = torch.optim.Adam([manners.shared], RATE, betas=(0.8, 0.99))
-        optimiser.add_param_group({"params": [manners.own], "lr": OWN_RATE})
-        trainer.fit(name, share, [manners], [optimiser], partial(step, optimiser))
-        manners.freedom[1:, :, 0] = audition.freedoms(manners, acting.emotions)
-    found: Tensor = manners(manners.freedom).detach().cpu()
+    def step() -> Losses:
+        """Try each common emotion, and one of the others."""
+        reports: dict[str, Tensor] = {}
+        for emotion in (*common, *next(rare)):
+            loss, report = attempt(emotion)
+            loss.backward()
+            reports |= report
+        if nn.utils.clip_grad_norm_(manners.parameters(), MAX_NORM).isfinite():
+            optimiser.step()
+        optimiser.zero_grad()
+        manners.restrain()
+        return reports
+
+    trainer.fit("search", 1, [manners], [optimiser], step)
+    freedoms = Audition(performer, script, trainer.scale).freedoms(manners, acting.emotions)
+    found: Tensor = manners(nn.functional.pad(freedoms, (0, 0, 1, 0))[..., None]).detach().cpu()
     return found
