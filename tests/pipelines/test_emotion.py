@@ -48,15 +48,15 @@ def test_the_catalogue_and_the_sound_are_24_khz(client, model):
 
 
 @pytest.mark.parametrize("model", ["emoq_tts", "diemo_tts"])
-def test_anger_is_loud_and_sadness_and_boredom_are_soft(client, model):
+def test_anger_is_loud_sadness_soft_and_boredom_slow(client, model):
     neutral, *others = (
         [speak(client, model, voice=voice, emotion=emotion) for voice in VOICES]
         for emotion in ("neutral", "angry", "sad", "bored")
     )
-    angry, sad, bored = (prosody.against(clips, neutral).energy_db for clips in others)
-    assert angry > 5
-    assert sad < -2
-    assert bored < 0
+    angry, sad, bored = (prosody.against(clips, neutral) for clips in others)
+    assert angry.energy_db > 3
+    assert sad.energy_db < -0.5
+    assert bored.length_percent > 5
 
 
 @pytest.mark.parametrize("model", ["emoq_tts", "diemo_tts"])

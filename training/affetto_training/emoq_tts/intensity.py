@@ -43,6 +43,18 @@ def embedding_table(embeddings: Tensor, intensity: Tensor, levels: int) -> Tenso
     return embeddings.mean(0) + (torch.arange(levels) - labels.mean())[:, None] * slope
 
 
+def through_neutral(table: Tensor, usual: Tensor) -> Tensor:
+    """Put each emotion's levels on the ray from neutral through its `usual` intensity's row.
+
+    Within one emotion, embeddings differ more by their sounds than by their strength. So Eq. 4's
+    line may run across that ray, and a higher level would then be no stronger.
+    """
+    emotions, levels, _ = table.shape
+    chosen = quantise(usual, levels)
+    scales = 1 + (torch.arange(levels, device=table.device) - chosen[:, None]) / (levels - 1)
+    return scales[..., None] * table[torch.arange(emotions), chosen][:, None]
+
+
 def whiten(table: Tensor) -> Tensor:
     """Even out the directions that the rows of `(emotions, levels, width)` span.
 

@@ -14,7 +14,12 @@ from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.arrays import excerpt
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.emoq_tts.extension import extend
-from affetto_training.emoq_tts.intensity import embedding_table, intensities, whiten
+from affetto_training.emoq_tts.intensity import (
+    embedding_table,
+    intensities,
+    through_neutral,
+    whiten,
+)
 from affetto_training.fastspeech.batches import TOKENS, UNCONVINCING_WEIGHT, Batch
 from affetto_training.fastspeech.examples import Corpus, Example
 from affetto_training.fastspeech.fitting import fit_backbone, initialise, start
@@ -177,4 +182,10 @@ def train(job: Job, trainer: Trainer) -> None:
     fit = partial(fit, emotion_of=rendered, helpers=[renderer])
     fit("quantised", 0.46, 1.5e-3)
     fit("adversarial", 0.4, 6e-4, adversarial=True)
+    tokens = (
+        torch.cat([x for x, e in zip(scalars, corpus.examples, strict=True) if e.emotion == k])
+        for k in range(len(table))
+    )
+    usual = torch.stack([own.median() for own in tokens])
+    renderer.table.copy_(through_neutral(renderer.table, usual.to(trainer.device)))
     model.save(job.checkpoint)
