@@ -78,14 +78,13 @@ class Rehearsal:
         }
         added = range(len(new.speakers), len(speakers))
         mels = (np.concatenate([example.clip.mel for example in said[row]]) for row in added)
+        pitches = (self.mean_log_f0[speakers[row]] for row in added)
         return replace(
             corpus,
             examples=[*corpus.examples, *(example for own in said.values() for example in own)],
             inventory=inventory,
-            mean_log_f0=np.float32(
-                [*corpus.mean_log_f0, *(self.mean_log_f0[speakers[row]] for row in added)]
-            ),
-            mean_mel=np.float32([*corpus.mean_mel, *(mel.mean(0, np.float64) for mel in mels)]),
+            mean_log_f0=np.array([*corpus.mean_log_f0, *pitches], np.float32),
+            mean_mel=np.array([*corpus.mean_mel, *(x.mean(0, float) for x in mels)], np.float32),
         )
 
     def _lines(
@@ -127,9 +126,9 @@ def _say(
     spans = np.where(spans < 0.5, 0, spans.clip(min=1))
     counts = np.diff((spans.cumsum() / speed).round(), prepend=0).astype(np.int64)
     total, reach = int(counts.sum()), backbone.reach_frames
-    knots = (x[counts > 0].ravel() for x in (knot_positions(counts), log_f0))
-    f0_hz = np.float32(ratio * np.exp(np.interp(np.arange(total), *knots)))
-    f0_hz = f0_hz.clip(MIN_F0_HZ, MAX_F0_HZ)
+    knots, heights = (x[counts > 0].ravel() for x in (knot_positions(counts), log_f0))
+    f0_hz = ratio * np.exp(np.interp(np.arange(total), knots, heights))
+    f0_hz = f0_hz.clip(MIN_F0_HZ, MAX_F0_HZ).astype(np.float32)
     frames = np.arange(-reach, total + -total % FRAME_BUCKET + reach)
     rows = frames.clip(0, total - 1)
     owners, clock, contour, inside = (
@@ -138,7 +137,7 @@ def _say(
             np.arange(len(ids)).repeat(counts)[rows],
             timing(counts)[rows],
             f0_hz[rows],
-            np.float32(frames == rows)[:, None],
+            (frames == rows).astype(np.float32)[:, None],
         )
     )
     mel = backbone.decode(hidden[:, owners[0]], clock, contour, inside, speaker, neutral)
