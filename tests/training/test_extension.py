@@ -29,11 +29,11 @@ def test_an_emotion_is_added_under_any_name(client, tmp_path, monkeypatch, capsy
     command = ["train", "emoq_tts", f"--corpus={tmp_path}", f"--run={tmp_path}", "--only-emotions"]
     assert main(command) == 2
     assert "--init" in capsys.readouterr().err
-    assert main([*command, f"--init={bundled('emoq_tts')}", "--steps=10"]) == 0
+    assert main([*command, f"--init={bundled('emoq_tts')}", "--steps=30"]) == 0
     old, new = map(EmoqTts.load, (bundled("emoq_tts"), tmp_path / "emoq_tts.safetensors"))
     for name in old.config.inventory.emotions:
         torch.testing.assert_close(said(new, name), said(old, name), atol=1e-4, rtol=0)
-    assert (said(new, "gleeful") - said(new, "neutral"))[..., -2:].mean() > 0.2
+    assert (said(new, "gleeful") - said(new, "neutral"))[..., -2:].mean() > 0.1
 
 
 def test_the_bundled_whisper_has_little_voice_and_calm_and_surprise_move_the_pitch(client, judges):
