@@ -17,6 +17,10 @@ from affetto_frontend.text.reader import Script
 
 # A bar stands between sentences.
 FORMS = {
+    "after class I went home": "after class I went home.",
+    "trees grow 5m tall": "trees grow five meters tall.",
+    "a table 2m long": "a table two meters long.",
+    "building 2M homes": "building two million homes.",
     "for stage I disease": "for stage one disease.",
     "at this stage I know": "at this stage I know.",
     "held at [34]\u2013[38]": "held at thirty four to thirty eight.",

@@ -45,10 +45,7 @@ _TIMED = (
     r"\b(?:in|for|after|every|by|of|within|took|takes|than|waits?|lasts?|to|is|was|minutes?|\d+m) "
 )
 _GEOLOGY = r"dat(?:e[sd]?|ing)|fossils?|rocks?|formed|erupt\w+|diverged|circa|ages?|strata"
-_PLACED = (
-    r"(?i:seat|gate|apartment|unit|flat|suite|room|row|terminal|exit|route|highway|junction|bus"
-    r"|platform|runway|building|floor|zone|section|exhibit|figure|table|form|box|lot|pier)s? "
-)
+_PLACED = r"\b(?i:seat|gate|apartment|unit|flat|suite|room|row|terminal|exit|route|highway)s? "
 """After one of these, a number and a letter are a name, as in Route 9W."""
 _SAID_NUMBER = r"(?:ty|teen|one|two|three|four|five|six|seven|eight|nine|ten|seconds) ?"
 _TOPICS = {
@@ -153,7 +150,7 @@ def _measure(match: re.Match[str]) -> str | None:
         return f"{quantity(amount)} base pairs"
     if symbol == "pt" and precedes(match, r"\.? (?:of )?(?:milk|water|cream|beer|stock|blood)"):
         return f"{quantity(amount)} pint{'s' * (amount != '1')}"
-    if len(symbol) == 1 and not match["gap"] and follows(match, _PLACED):
+    if len(symbol) == 1 and symbol.isupper() and follows(match, _PLACED):
         return None
     if (symbol in units.DOUBTFUL and not _is_meant(match, symbol)) or not (
         name := units.compound(symbol)

@@ -24,9 +24,6 @@ _LABELS = (
     "|category|group|round|vatican|apollo|saturn|olympiad|wrestlemania|fantasy|factor"
     "|amendment|count|exhibit|protocol|basel|solvency|nerve|lead|paragraph|subpart|item|rule|zone"
 )
-_GRADES = "stage", "phase", "grade", "type", "class", "tier"
-_DETERMINED = r"\b(?:the|an?|this|that|what|which|on|my|every|each|one|\w+(?:st|nd|rd|th))"
-"""In "at this stage I know" the I is a pronoun, and in "for stage I disease" a numeral."""
 
 
 def value_of(numeral: str) -> str:
@@ -67,8 +64,7 @@ def _numeral(match: re.Match[str]) -> str | None:
             numeral in "IX"
             and (
                 label[1][0].isupper()
-                or precedes(match, r"[.,)]| (?:and|or|to) I[IV]| diabetes| trial")
-                or (label[1] in _GRADES and not follows(match, rf"{_DETERMINED} {label[1]} "))
+                or precedes(match, r"[.,)]| (?:and|or|to) I[IV]| diabetes| disease| trial")
             )
         )
     ):
