@@ -15,6 +15,9 @@ HELD_OUT = Path(__file__).parent / "held_out.txt"
 DEVELOPMENT = Path(__file__).parent / "development.txt"
 """Settings are chosen on these sentences, and figures are reported on HELD_OUT."""
 MAX_PHONEMES = 200
+NAMING_RULE = (
+    "a file in another language than English is named by its code, as es.txt and news.es.txt are"
+)
 
 
 def read_prompts(path: Path) -> list[str]:

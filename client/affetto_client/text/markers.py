@@ -43,8 +43,8 @@ _NOTE = re.compile(
 )
 _CITATION = re.compile(r"\[[1-9]\d{0,2}(?:[,\u2013-] ?\d{1,3}){0,8}\](?!\()")
 _NAMES_A_NUMBER = re.compile(
-    r"(?i)(?:\A|\n|[=:]|\][-\u2013]|\b(?:press|dial|enter|type|select|choose|option|see|is|are|in|to|or|and|of"
-    r"|by|at|on|from|as|than|page|paragraph|reference|returns?|\w)) ?\Z"
+    r"(?i)(?:\A|\n|[=:]|\][-\u2013]|\b(?:press|dial|enter|type|select|choose|option|see|is|are|in"
+    r"|to|or|and|of|by|at|on|from|as|than|page|paragraph|reference|returns?|\w)) ?\Z"
 )
 _MASK = re.compile(
     r"(?=\(?(?:\*{4}|\*{2,3}[-) ]{1,2}[*\d]))\(?\*{1,20}+(?:[-) ]{1,2}\*{1,20}+){0,4}[- ]?\d+"

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from affetto_spec.arrays import Arrays, Samples
 from affetto_spec.limits import MAX_FRAMES_PER_TOKEN, MAX_SPEED, MIN_SPEED, first_stop
 from affetto_spec.manifest import Manifest
-from affetto_spec.shared.mel import MAX_F0_HZ, MIN_F0_HZ
-from affetto_spec.shared.mel_tts import knot_positions, timing
+from affetto_spec.shared.mel_tts import f0_contour, heard_spans, timing
 from affetto_spec.shared.noise import Purpose, noise
 from affetto_spec.shared.windows import Window, mel_window, prior_window
 
@@ -100,16 +99,13 @@ class PitchRegulator(Regulator):
     cut = mel_window
 
     def frames(self, inputs: Arrays, seed: int, segment: int) -> tuple[Arrays, NDArray[np.int64]]:
-        # A sound lasts at least a frame, and a stress mark or a space lasts none.
-        spans = np.where(inputs["SPANS"] < 0.5, 0, inputs["SPANS"].clip(min=1))
+        spans = heard_spans(inputs["SPANS"])
         spans[0] = max(spans[0], 1)
         height, spread, length = _take(seed, segment, len(spans))
         counts = frame_counts(np.maximum(spans * np.exp(length), spans > 0), inputs["SPEED"])
         melody = inputs["LOG_F0"] - inputs["LOG_F0"][counts > 0].mean()
         moved = inputs["LOG_F0"] + spread[:, None] * melody
         moved += (height + np.log(inputs["PITCH"].clip(0.1, 10)))[:, None]
-        knots, log_f0 = (x[counts > 0].ravel() for x in (knot_positions(counts), moved))
-        contour = np.exp(np.interp(np.arange(counts.sum()), knots, log_f0))
-        f0_hz = contour.clip(MIN_F0_HZ, MAX_F0_HZ).astype(np.float32)
+        f0_hz = f0_contour(moved, counts)
         hidden = inputs["HIDDEN"].repeat(counts, axis=0)
         return {"ALL_FRAMES": np.hstack([hidden, timing(counts)]), "ALL_F0": f0_hz}, counts

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from affetto_spec.arrays import Samples
 from affetto_spec.limits import COMMON_WINDOWS, TOKEN_BUCKETS, WINDOW_BUCKETS
 from affetto_spec.shared import hifigan
 from affetto_spec.shared.blends import MAX_PARTS
+from affetto_spec.shared.mel import MAX_F0_HZ, MIN_F0_HZ
 from affetto_spec.shared.timbre import TIMBRE
 from affetto_spec.stages import Axis, Port, Stage
 
@@ -32,6 +34,18 @@ def timing(counts: NDArray[np.int64]) -> NDArray[np.float32]:
 def knot_positions(counts: NDArray[np.int64]) -> NDArray[np.float64]:
     """Return `(tokens, knots)`, on an axis where frame i's centre is at i."""
     return np.asarray((counts.cumsum() - counts)[:, None] + np.outer(counts, PITCH_KNOTS) - 0.5)
+
+
+def heard_spans(spans: Samples) -> Samples:
+    """A sound lasts at least a frame, and a stress mark or a space lasts none."""
+    return np.where(spans < 0.5, 0, spans.clip(min=1))
+
+
+def f0_contour(log_f0: Samples, counts: NDArray[np.int64]) -> Samples:
+    """Go from each token's log F0 at its knots, to each frame's F0 in hertz."""
+    knots, heights = (x[counts > 0].ravel() for x in (knot_positions(counts), log_f0))
+    contour: Samples = np.exp(np.interp(np.arange(counts.sum()), knots, heights))
+    return contour.clip(MIN_F0_HZ, MAX_F0_HZ).astype(np.float32)
 
 
 def blend_ports(name: str) -> tuple[Port, Port]:

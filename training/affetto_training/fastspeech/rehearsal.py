@@ -20,14 +20,13 @@ from affetto_models.shared.fastspeech.backbone import Backbone
 from affetto_models.shared.fastspeech.config import Inventory
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.languages import code_of
-from affetto_spec.shared.mel import MAX_F0_HZ, MIN_F0_HZ
-from affetto_spec.shared.mel_tts import knot_positions, timing
+from affetto_spec.shared.mel_tts import f0_contour, heard_spans, timing
 from affetto_training.corpus.alignment import Integers
 from affetto_training.corpus.features import Clip
 from affetto_training.corpus.layouts import Recording
 from affetto_training.corpus.phonemes import ID, phoneme_ids
 from affetto_training.fastspeech.examples import Corpus, Example
-from affetto_training.prompts import lines_in, whole_sentences
+from affetto_training.prompts import NAMING_RULE, lines_in, whole_sentences
 
 LINES = 450
 """How many sentences each voice is given."""
@@ -93,8 +92,7 @@ class Rehearsal:
         draw, row = random.Random(voice), self._known.voices[voice]
         if not (chosen := [one for one in islice(sentences, LINES) if len(one[1]) >= MIN_PHONEMES]):
             raise InvalidArgumentError(
-                f"--rehearse has no whole sentence for {voice}; a file in another language than "
-                f"English is named by its code, as es.txt and news.es.txt are"
+                f"--rehearse has no whole sentence for {voice}; {NAMING_RULE}"
             )
         for text, phonemes in chosen:
             semitones = draw.uniform(*SEMITONES) if draw.random() < MOVED_SHARE else 0
@@ -122,13 +120,10 @@ def _say(
     pitch, energy, log_frames, log_f0 = (
         x[0, : len(ids)].numpy() for x in (*predicted, backbone.log_f0(predicted.pitch, speaker))
     )
-    spans = np.exp(log_frames[:, 0])
-    spans = np.where(spans < 0.5, 0, spans.clip(min=1))
+    spans = heard_spans(np.exp(log_frames[:, 0]))
     counts = np.diff((spans.cumsum() / speed).round(), prepend=0).astype(np.int64)
     total, reach = int(counts.sum()), backbone.reach_frames
-    knots, heights = (x[counts > 0].ravel() for x in (knot_positions(counts), log_f0))
-    f0_hz = ratio * np.exp(np.interp(np.arange(total), knots, heights))
-    f0_hz = f0_hz.clip(MIN_F0_HZ, MAX_F0_HZ).astype(np.float32)
+    f0_hz = f0_contour(log_f0 + np.log(ratio), counts)
     frames = np.arange(-reach, total + -total % FRAME_BUCKET + reach)
     rows = frames.clip(0, total - 1)
     owners, clock, contour, inside = (

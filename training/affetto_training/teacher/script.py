@@ -12,7 +12,7 @@ from affetto_spec.emotions import is_common
 from affetto_spec.errors import InvalidArgumentError
 from affetto_training.corpus.layouts import NEUTRAL
 from affetto_training.evaluation.speech import WORDS
-from affetto_training.prompts import lines_in, whole_sentences
+from affetto_training.prompts import NAMING_RULE, lines_in, whole_sentences
 from affetto_training.teacher.kokoro import tokens
 from affetto_training.teacher.languages import language_of
 from affetto_training.teacher.performer import Line
@@ -79,8 +79,7 @@ def write_script(
             word = next(words, None) if turn % WORD_EVERY == 0 else None
             if not (chosen := word or next(sentences, None)):
                 raise InvalidArgumentError(
-                    f"no --text has a whole sentence for {voice}; a file in another language than "
-                    f"English is named by its code, as es.txt and news.es.txt are"
+                    f"no --text has a whole sentence for {voice}; {NAMING_RULE}"
                 )
             number = (turn - 1) * len(voices) + voices.index(voice)
             line = Line(voice, *tokens(chosen[1], language))

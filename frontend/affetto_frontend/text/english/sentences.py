@@ -72,8 +72,10 @@ def _ends(mark: re.Match[str], start: int) -> bool:
     word = word_before(before, len(before)).rpartition("/")[2]
     if not word or word[-1].isdecimal():
         return not re.fullmatch(r"\d{1,3}", before)  # That would be an item's number.
-    if is_never_last(word) or (word.islower() and _BRACKETED_NUMBER.match(text, mark.end())):
-        return len(word) > MAX_WORDLIKE_LETTERS and dictionary.has(word) and not is_never_last(word)
+    if is_never_last(word):
+        return False
+    if word.islower() and _BRACKETED_NUMBER.match(text, mark.end()):
+        return len(word) > MAX_WORDLIKE_LETTERS and dictionary.has(word)
     if word.lower() in abbreviations.NUMBERED and re.match(r"[A-Z]{0,4}\d|[IVX]{2,5}$", after):
         return word == "no" and bool(_SAYING_NO.search(before))
     cased = text[start : start + 4].lstrip(" \"'(")[:1].isupper()

@@ -22,7 +22,7 @@ from affetto_training.teacher.kokoro import SAMPLE_RATE
 from affetto_training.teacher.network import UNIT_SAMPLES
 from affetto_training.teacher.performer import Line, Performer, at_mel_rate
 from affetto_training.teacher.script import some_lines
-from affetto_training.trainer import Losses, Trainer
+from affetto_training.trainer import Losses, Trainer, optimise
 
 RATE, OWN_RATE, JITTER, MAX_NORM = 0.07, 0.015, 0.25, 30.0
 SNR_DB, MARGIN_UNITS = (24.0, 45.0), 3
@@ -175,16 +175,10 @@ def search(
 
     def step() -> Losses:
         """Try each common emotion, and one of the others."""
-        reports: dict[str, Tensor] = {}
-        for emotion in (*common, *next(rare)):
-            loss, report = attempt(emotion)
-            loss.backward()
-            reports |= report
-        if nn.utils.clip_grad_norm_(manners.parameters(), MAX_NORM).isfinite():
-            optimiser.step()
-        optimiser.zero_grad()
+        losses, reports = zip(*map(attempt, (*common, *next(rare))), strict=True)
+        optimise(optimiser, torch.stack(losses).sum(), MAX_NORM)
         manners.restrain()
-        return reports
+        return {name: value for report in reports for name, value in report.items()}
 
     trainer.fit("search", 1, [manners], [optimiser], step)
     freedoms = Audition(performer, script, trainer.scale).freedoms(manners, acting.emotions)
