@@ -25,6 +25,8 @@ SMALL_FILE_BYTES = 2_000_000
 """A request with less than this does not count against those two."""
 UPLOAD_STALL_S, UPLOAD_S = 10.0, 600.0
 """A request that is being sent may pause for the first, and take the second in all."""
+MAX_WAITING = 4096
+"""A door keeps this many connections and gRPC calls open with no work under way for them."""
 MAX_CHANNELS = 32
 MAX_READER_PAUSE_S = 60.0
 """A stream whose caller reads nothing for this long is ended."""

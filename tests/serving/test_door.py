@@ -25,6 +25,7 @@ from affetto_server.common.channel import field_opening
 from affetto_server.common.tickets import PARAMETER, Ticket
 from affetto_server.door import rpc
 from affetto_server.door.holdings import Holdings
+from affetto_server.door.lobby import Lobby
 
 SERVICE = "/inference.GRPCInferenceService/"
 TONE = (0.2 * np.sin(np.arange(2560) / 9)).astype(np.float32)
@@ -98,7 +99,7 @@ def test_a_crowd_of_small_stalled_uploads_gives_way_to_a_new_one():
 
         message = service_pb2.ModelInferRequest(id="x" * 10_000).SerializeToString()
         whole = struct.pack(">?I", False, len(message)) + message
-        async with rpc.serving({SERVICE + "ModelInfer": receive}, listener, None):
+        async with rpc.serving({SERVICE + "ModelInfer": receive}, Lobby(100), listener, None):
             with ExitStack() as stack:
                 stalled = []
                 for _ in range(5):

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import resource
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import ExitStack, aclosing, contextmanager, suppress
 from functools import cache
@@ -16,6 +17,7 @@ from affetto_server.common.request_log import Record, request_id
 from affetto_server.common.settings import Settings
 from affetto_server.common.tickets import Ticket
 from affetto_server.door.holdings import Holdings
+from affetto_server.door.lobby import PLACE, Lobby
 from affetto_server.door.upstream import Upstream
 from affetto_spec.errors import (
     AffettoError,
@@ -24,7 +26,7 @@ from affetto_spec.errors import (
     UnauthenticatedError,
     UnavailableError,
 )
-from affetto_spec.limits import MAX_RESPONSE_BYTES, MAX_UPLOADED_BYTES
+from affetto_spec.limits import MAX_RESPONSE_BYTES, MAX_UPLOADED_BYTES, MAX_WAITING
 from affetto_spec.metrics import outcome_of
 from affetto_spec.pipelines import PIPELINES, SPEAKING
 from affetto_spec.wire import PARAMETERS, STREAM_SUFFIX, VOICES_MODEL
@@ -63,6 +65,7 @@ class Door:
         self.settings, self.upstream = settings, Upstream(settings)
         self.uploads = Holdings("uploads", MAX_UPLOADED_BYTES, settings.folder)
         self.unread = Holdings("unread responses", MAX_RESPONSE_BYTES, settings.folder)
+        self.lobby = Lobby(min(MAX_WAITING, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2))
         self.keys, self.ready, self.models = keys, False, list[str]()
         self._quota = cache(lambda name: Quota(name, settings.folder))
         self._working, self.idle = 0, asyncio.Event()
@@ -147,6 +150,7 @@ class Door:
                 visit.forwarded = False
                 metrics.count_request(visit.model, caller.name, error.cause)
                 raise
+            held.enter_context(PLACE.get().busy())
             self._working += 1
             self.idle.clear()
             try:

@@ -17,6 +17,7 @@ from google.protobuf.message import DecodeError
 from h2.errors import ErrorCodes
 
 from affetto_server.door.http2 import FRAME_BYTES, Buffer, Connection, Stream
+from affetto_server.door.lobby import PLACE, Lobby
 from affetto_spec.errors import (
     AffettoError,
     CancelledError,
@@ -62,7 +63,8 @@ class Call(Stream):
         super().__init__(connection, number)
         self._answered, self.message_bytes = False, 0
         self._task = asyncio.create_task(self._run())
-        self._task.add_done_callback(self._reset_if_cancelled)
+        self._task.add_done_callback(self._done)
+        self._place = connection.place.inside(self._dismiss)
 
     async def read(
         self,
@@ -144,6 +146,7 @@ class Call(Stream):
                 ) from None
 
     async def _run(self) -> None:
+        PLACE.set(self._place)
         status, details = "OK", ""
         try:
             if (handler := self.connection.handlers.get(self.headers.get(":path", ""))) is None:
@@ -155,14 +158,22 @@ class Call(Stream):
             where = "".join(traceback.format_tb(error.__traceback__))
             log.error("The door raised %s\n%s", type(error).__name__, where)
             status, details = "INTERNAL", "the door failed"
+        self._end(status, details)
+        with suppress(CancelledError):
+            await self._drain()
+
+    def _end(self, status: str, details: str) -> None:
         trailers = [(b"grpc-status", b"%d" % grpc.StatusCode[status].value[0])]
         if start := details.encode(errors="replace")[:MAX_DETAILS_BYTES]:
             trailers.append((b"grpc-message", quote(start, " ,:;'").encode()))
         self.send((), trailers if self._answered else RESPONSE_HEADERS + trailers)
-        with suppress(CancelledError):
-            await self._drain()
 
-    def _reset_if_cancelled(self, task: asyncio.Task[None]) -> None:
+    def _dismiss(self) -> None:
+        self._end("UNAVAILABLE", "too many connections and calls are open and idle")
+        self._task.cancel()
+
+    def _done(self, task: asyncio.Task[None]) -> None:
+        self._place.leave()
         if task.cancelled():
             self.connection.reset(self, ErrorCodes.CANCEL)
 
@@ -196,7 +207,7 @@ class Peer(Connection):
 
     def __init__(self, handlers: Handlers) -> None:
         super().__init__(client_side=False)
-        self.handlers = handlers
+        self.handlers, self.place = handlers, PLACE.get()
 
     def opened(self, number: int) -> Call:
         return Call(self, number)
@@ -204,7 +215,7 @@ class Peer(Connection):
 
 @asynccontextmanager
 async def serving(
-    handlers: Handlers, listener: socket.socket, tls: ssl.SSLContext | None
+    handlers: Handlers, lobby: Lobby, listener: socket.socket, tls: ssl.SSLContext | None
 ) -> AsyncIterator[None]:
     """`handlers` are by path, such as `/package.Service/Method`."""
     peers = set[Peer]()
@@ -215,13 +226,10 @@ async def serving(
             peers.add(self)
             self.closed.add_done_callback(lambda _: peers.discard(self))
 
-    server = await asyncio.get_running_loop().create_server(
-        lambda: Counted(handlers), sock=listener, ssl=tls, backlog=socket.SOMAXCONN
-    )
     try:
-        yield
+        async with lobby.listening(lambda: Counted(handlers), listener, tls):
+            yield
     finally:
-        server.close()
         for peer in peers:
             peer.close()
         if peers:

@@ -99,11 +99,11 @@ async def serving(door: Door, listener: socket.socket) -> AsyncIterator[None]:
         finally:
             writer.transport.abort()
 
-    server = await asyncio.start_server(connected, sock=listener, limit=MAX_EVENT_BYTES)
-    try:
+    def protocol() -> asyncio.Protocol:
+        return asyncio.StreamReaderProtocol(asyncio.StreamReader(MAX_EVENT_BYTES), connected)
+
+    async with door.lobby.listening(protocol, listener, None):
         yield
-    finally:
-        server.close()
 
 
 async def _converse(reception: Reception, peer: _Peer) -> None:

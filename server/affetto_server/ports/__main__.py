@@ -30,11 +30,11 @@ async def _listen(
     """A protocol's libraries are loaded only if its port is open."""
     exposure = door.settings.exposure
     if protocol == "grpc":
-        service = rpc.serving(KServe(door).handlers(), listener, exposure.tls("h2"))
+        service = rpc.serving(KServe(door).handlers(), door.lobby, listener, exposure.tls("h2"))
     elif protocol == "riva":
         from affetto_server.gateway.riva import Synthesis
 
-        service = rpc.serving(Synthesis(door).handlers(), listener, exposure.tls("h2"))
+        service = rpc.serving(Synthesis(door).handlers(), door.lobby, listener, exposure.tls("h2"))
     elif protocol == "wyoming":
         from affetto_server.gateway import home_assistant
 
@@ -45,7 +45,7 @@ async def _listen(
 
         module = {"gateway": app, "metrics": exporter, "http": triton_http}[protocol]
         tls = None if protocol == "metrics" else exposure.tls("http/1.1")
-        service = web_server.serving(module.application(door), listener, tls)
+        service = web_server.serving(module.application(door), door.lobby, listener, tls)
     await stack.enter_async_context(service)
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 import aiohttp
 from aiohttp import web
 
+from affetto_server.door.lobby import Lobby
+
 SHUTDOWN_TIMEOUT_S = 2.0
 """The door has drained by then. This is for responses that callers are still reading."""
 
@@ -40,7 +42,7 @@ def session_to(path: Path, timeout_s: float | None) -> aiohttp.ClientSession:
 
 @asynccontextmanager
 async def serving(
-    app: web.Application, listener: socket.socket, tls: ssl.SSLContext | None
+    app: web.Application, lobby: Lobby, listener: socket.socket, tls: ssl.SSLContext | None
 ) -> AsyncIterator[None]:
     runner = web.AppRunner(
         app,
@@ -52,7 +54,8 @@ async def serving(
     )
     await runner.setup()
     try:
-        await web.SockSite(runner, listener, ssl_context=tls, backlog=socket.SOMAXCONN).start()
-        yield
+        assert runner.server
+        async with lobby.listening(runner.server, listener, tls):
+            yield
     finally:
         await runner.cleanup()
