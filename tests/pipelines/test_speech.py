@@ -50,6 +50,19 @@ def test_streamed_equals_whole(client, model, speed):
     assert_same(Audio.join(chunks).samples, whole.samples)
 
 
+def test_a_crowded_server_leaves_out_the_short_opening_and_gives_the_same_audio(client, model):
+    def chunks(_):
+        return list(client.stream("The ferry left before the fog had lifted.", model=model, seed=3))
+
+    alone = chunks(0)
+    assert len(alone) > 1
+    with ThreadPoolExecutor(24) as pool:
+        crowd = list(pool.map(chunks, range(48)))
+    assert any(len(own) == 1 for own in crowd)
+    for own in crowd:
+        assert_same(Audio.join(own).samples, Audio.join(alone).samples)
+
+
 def test_batched_equals_alone_beside_longer_and_bad_requests(scheduled, scheduled_client, model):
     texts = [f"{SENTENCE[:-1]}{' at all' * extra}." for extra in (0, 0, 1, 1, 2, 9)] * 4
     # Slow speech gives the second stage more work than the first, so that a queue forms there too.

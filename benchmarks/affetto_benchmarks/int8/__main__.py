@@ -18,7 +18,7 @@ from affetto_training.evaluation.judges import Judges
 from affetto_training.prompts import HELD_OUT, read_prompts
 
 CASES, LONGEST_S = 50, 10.0
-OPENING_WINDOWS, SHORT_CHUNK_SAMPLES = (32, 128, 512), 512
+OPENING_WINDOWS, SHORT_CHUNK_SAMPLES = (16, 128, 512), 512
 
 
 def _recordings(corpus: Path) -> list[tuple[str, str | Samples]]:

@@ -70,8 +70,13 @@ class Turns:
     """Threads use the cores in the order in which they came, which a semaphore would not keep."""
 
     def __init__(self, at_once: int) -> None:
-        self._free, self._lock = at_once, threading.Lock()
+        self._at_once, self._free, self._lock = at_once, at_once, threading.Lock()
         self._waiting = deque[threading.Event]()
+
+    @property
+    def crowded(self) -> bool:
+        """Tell whether every core has a thread waiting for it."""
+        return len(self._waiting) >= self._at_once
 
     def __enter__(self) -> None:
         with self._lock:
