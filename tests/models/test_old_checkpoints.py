@@ -13,6 +13,8 @@ from affetto_cli.targets import private_server
 from affetto_client import Client
 from affetto_models.pipelines.diemo_tts.model import DiemoTts
 from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc
+from affetto_models.pipelines.dualvc.model import DualVc
+from affetto_models.shared.streaming import Memory
 
 RELEASE = "2fd76ab"
 
@@ -33,6 +35,13 @@ def test_format_1_keeps_its_tempos_and_hears_every_reference_at_the_usual_streng
     stretches = dict(zip(model.config.emotions, model.stretches.exp()[:, 0].tolist(), strict=True))
     assert (stretches["neutral"], stretches["sad"]) == pytest.approx((1, 1.24), abs=0.01)
     assert model.strength(*torch.randn(2, 1, 8, 768), torch.ones(1, 2, 1)) == 1
+
+
+def test_a_dualvc_from_before_the_restorer_hears_its_source_as_it_is(tmp_path):
+    model, heard = DualVc.load(released("dualvc", tmp_path)), torch.randn(1, 20, 80) - 6
+    torch.testing.assert_close(model.restorer(heard, Memory())[0], heard, atol=0.03, rtol=0)
+    mel, *_ = model(torch.randn(1, 20, 256) / 20, torch.tensor([0]), "streaming", Memory())
+    assert mel.isfinite().all()
 
 
 def test_format_1_opens_and_speaks(server, judges, tmp_path):

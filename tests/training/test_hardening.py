@@ -1,4 +1,4 @@
-"""DualVC's recogniser learns from spoilt recordings what it hears in the clean ones."""
+"""The parts of DualVC that listen learn from spoilt recordings what is in the clean ones."""
 
 import json
 from pathlib import Path
@@ -39,7 +39,8 @@ def test_hardening_changes_only_what_listens(speech, tmp_path, monkeypatch):
     paths = bundled("dualvc"), tmp_path / "run/dualvc.safetensors"
     before, after = (DualVc.load(path).state_dict() for path in paths)
     changed = {name.split(".")[0] for name in before if not before[name].equal(after[name])}
-    assert changed == {"recogniser", "tracker"}
+    assert changed == {"restorer", "recogniser", "detail", "tracker"}
     # The labels are its own clean features, and those of other frames would score near 1.
-    first = json.loads((tmp_path / "run/log.jsonl").read_text().splitlines()[0])
+    lines = map(json.loads, (tmp_path / "run/log.jsonl").read_text().splitlines())
+    first = next(line for line in lines if line["phase"] == "words")
     assert first["features"] < 0.4

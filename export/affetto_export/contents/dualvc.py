@@ -9,7 +9,8 @@ from affetto_spec.pipelines.dualvc import MODES, stage_name
 
 _LAYERS = Layers(
     # The pitch tracker is spared, since its errors add up in the phase.
-    r"recogniser\.(blocks|bottleneck)|encoder|decoder\.(pre|blocks|mix)|" + hifigan.LAYERS.plain,
+    r"(recogniser|restorer)\.(blocks|bottleneck)|encoder|decoder\.(pre|blocks|mix)|detail\.block|"
+    + hifigan.LAYERS.plain,
     hifigan.LAYERS.balanced,
 )
 INT8 = {stage_name(mode): _LAYERS for mode in MODES}

@@ -4,6 +4,7 @@ Waves are `(rows, samples)` at the usual level. Each row draws its own faults, o
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -19,14 +20,15 @@ NOISY_SHARE, ROOM_SHARE, PHONE_SHARE, DULL_SHARE = 0.75, 0.3, 0.25, 0.1
 CODEC_SHARE, COMPANDED_SHARE, CLIPPED_SHARE, SWELLING_SHARE = 0.15, 0.15, 0.05, 0.3
 SNR_DB, HISS_DB, GAIN_DB, SWELL_DB = (2.0, 27.0), (-90.0, -40.0), (-32.0, 11.0), 4.0
 DECAY_S, DIRECT_DB = (0.15, 0.8), (0.0, 16.0)
-NOISE_KINDS = {"steady": 0.45, "gusts": 0.2, "babble": 0.2, "hum": 0.08, "clicks": 0.07}
 TALKERS, COLOUR_DB, MU = 7, 3.5, 255
 
 
 class Recorded(NamedTuple):
     heard: Tensor
     dry: Tensor
-    """The speech alone, at the same colour and level."""
+    """The speech alone, at the same colour, band and level."""
+    touched: Tensor
+    """Which rows `(rows, 1)` may have a fault."""
 
 
 def uniform(like: Tensor, low: float, high: float) -> Tensor:
@@ -36,30 +38,34 @@ def uniform(like: Tensor, low: float, high: float) -> Tensor:
 
 def record_again(wave: Tensor) -> Recorded:
     size = wave.shape[1]
-    hz = rfftfreq(2 * size, 1 / SAMPLE_RATE, device=wave.device)
+    hz = rfftfreq(size, 1 / SAMPLE_RATE, device=wave.device)
     touched = uniform(wave, 0, 1) > UNTOUCHED_SHARE
 
     def some(share: float) -> Tensor:
         return touched & (uniform(wave, 0, 1) < share)
 
-    swell = _gain(_curve(wave, 4, size) * SWELL_DB * (uniform(wave, 0, 1) < SWELLING_SHARE))
-    spectrum = rfft(wave * swell, 2 * size) * _colour(wave, hz, COLOUR_DB)
-    dry = irfft(spectrum)[:, :size]
-    heard = irfft(spectrum * (1 + rfft(_echoes(wave), 2 * size) * some(ROOM_SHARE)))[:, :size]
-    noise = _noise(wave) * _gain(-uniform(wave, *SNR_DB)) * some(NOISY_SHARE)
-    heard = heard + LEVEL * (noise + torch.randn_like(wave) * _gain(uniform(wave, *HISS_DB)))
-    ceiling = LEVEL * uniform(wave, 1.5, 4).where(some(CLIPPED_SHARE), 1e3)
-    heard = heard.clamp(-ceiling, ceiling)
-    heard = _companded(heard).where(some(COMPANDED_SHARE), heard)
-    heard = _coded(heard).where(some(CODEC_SHARE), heard)
+    def noisy(rows: Tensor) -> Tensor:
+        return rows + LEVEL * _noise(rows, wave) * _gain(-uniform(rows, *SNR_DB))
+
+    swelling = uniform(wave, 0, 1) < SWELLING_SHARE
+    dry = _spoil(wave, swelling, lambda rows: rows * _gain(_curve(rows, 4, size) * SWELL_DB))
+    heard = _spoil(_spoil(dry, some(ROOM_SHARE), _in_a_room), some(NOISY_SHARE), noisy)
+    for share, fault in (
+        (CLIPPED_SHARE, _clipped),
+        (COMPANDED_SHARE, _companded),
+        (CODEC_SHARE, _coded),
+    ):
+        heard = _spoil(heard, some(share), fault)
     phone = some(PHONE_SHARE)
     top_hz = uniform(wave, 4000, 7500).where(some(DULL_SHARE), SAMPLE_RATE)
     top_hz = uniform(wave, 3200, 4000).where(phone, top_hz)
     low_hz = (uniform(wave, -100, 380) * phone).clamp(min=1)
-    band = ((top_hz - hz) / uniform(wave, 20, 120)).sigmoid() * (1 + (low_hz / hz) ** 8).rsqrt()
-    heard = irfft(rfft(heard, 2 * size) * band)[:, :size]
+    band = ((top_hz - hz) / uniform(wave, 20, 120)).clamp(-20, 20).sigmoid()
+    band = band * (1 + (low_hz / hz).clamp(0.01, 100) ** 8).rsqrt() * _colour(wave, hz, COLOUR_DB)
     gain = _gain(uniform(wave, *GAIN_DB).where(uniform(wave, 0, 1) < 0.6, uniform(wave, -6, 6)))
-    return Recorded(heard * gain, dry * gain)
+    hiss = torch.randn_like(wave[0]) * (LEVEL * _gain(uniform(wave, *HISS_DB)))
+    heard, dry = (irfft(rfft(x) * (band * gain)) for x in (heard + hiss, dry))
+    return Recorded(heard, dry, touched)
 
 
 def raise_pitch(wave: Tensor, f0_hz: Tensor, voiced: Tensor, ratio: Tensor) -> Tensor:
@@ -97,46 +103,94 @@ def _curve(like: Tensor, knots: int, size: int) -> Tensor:
     return _stretch(torch.randn(len(like), knots, device=like.device), size)
 
 
-def _colour(like: Tensor, hz: Tensor, depth_db: float, knots: int = 7) -> Tensor:
+def _colour(like: Tensor, hz: Tensor, depth_db: Tensor | float, knots: int = 7) -> Tensor:
     """Return a smooth random gain for each frequency, which turns faster at low ones."""
     places = ((hz / hz[-1]).sqrt() * 1023).long()
     return _gain(_curve(like, knots, 1024) * depth_db)[:, places]
 
 
-def _echoes(like: Tensor) -> Tensor:
-    """Return a room's impulse response, less the direct sound."""
-    seconds = torch.arange(int(DECAY_S[1] * SAMPLE_RATE), device=like.device) / SAMPLE_RATE
-    tail = _gain(-60 * seconds / uniform(like, *DECAY_S)) * (seconds > uniform(like, 0.002, 0.02))
+def _spoil(wave: Tensor, chosen: Tensor, fault: Callable[[Tensor], Tensor]) -> Tensor:
+    """Only the chosen rows are worked on, since the faults cost as much as the training."""
+    (rows,) = chosen[:, 0].nonzero(as_tuple=True)
+    return wave.index_copy(0, rows, fault(wave[rows])) if len(rows) else wave
+
+
+def _in_a_room(wave: Tensor) -> Tensor:
+    size = wave.shape[1]
+    seconds = torch.arange(int(DECAY_S[1] * SAMPLE_RATE), device=wave.device) / SAMPLE_RATE
+    tail = _gain(-60 * seconds / uniform(wave, *DECAY_S)) * (seconds > uniform(wave, 0.002, 0.02))
     tail = tail * torch.randn_like(tail)
-    echoes: Tensor = tail / tail.norm(dim=1, keepdim=True) * _gain(-uniform(like, *DIRECT_DB))
-    return echoes
+    echoes = tail / tail.norm(dim=1, keepdim=True) * _gain(-uniform(wave, *DIRECT_DB))
+    heard: Tensor = wave + irfft(rfft(wave, 2 * size) * rfft(echoes, 2 * size))[:, :size]
+    return heard
 
 
-def _noise(speech: Tensor) -> Tensor:
-    """Return a sound of unit power for each row: one of the kinds, with a little of a second."""
-    rows, size = speech.shape
-    hz = rfftfreq(size, 1 / SAMPLE_RATE, device=speech.device)
-    white, seconds = torch.randn_like(speech), torch.arange(size, device=hz.device) / SAMPLE_RATE
-    talkers = torch.randint(rows, (TALKERS, rows), device=hz.device)
-    kinds = {
-        "steady": white,
-        "gusts": white * _gain(_curve(speech, 24, size) * uniform(speech, 2, 10)),
-        "babble": speech[talkers].sum(dim=0).roll(size // 3, 1),
-        "hum": (seconds * uniform(speech, 45, 130)).frac() - 0.5,
-        "clicks": white * (_curve(speech, size // 96, size) - 1.7).relu(),
-    }
-    shares = speech.new_tensor([NOISE_KINDS[kind] for kind in kinds])
-    first, second = torch.multinomial(shares, 2 * rows, replacement=True).chunk(2)
-    tilt = (hz / 200 + 0.2) ** uniform(speech, -1.1, 0.2)
-    sounds = torch.stack(list(kinds.values()))
-    each = torch.arange(rows, device=hz.device)
+def _clipped(wave: Tensor) -> Tensor:
+    ceiling = LEVEL * uniform(wave, 1.5, 4)
+    return wave.clamp(-ceiling, ceiling)
 
-    def coloured(kind: Tensor) -> Tensor:
-        shape = tilt.where((kind != list(kinds).index("babble"))[:, None], 1)
-        shape = shape * _colour(speech, hz, 1, 16) ** uniform(speech, 0, 7) * (hz > 30)
-        return _unit(irfft(rfft(sounds[kind, each]) * shape, size))
 
-    return _unit(coloured(first) + coloured(second) * _gain(uniform(speech, -30, 0)))
+def _seconds(like: Tensor) -> Tensor:
+    return torch.arange(like.shape[1], device=like.device) / SAMPLE_RATE
+
+
+def _gusts(white: Tensor) -> Tensor:
+    return white * _gain(_curve(white, 30, white.shape[1]) * uniform(white, 2, 10))
+
+
+def _hum(white: Tensor) -> Tensor:
+    return (_seconds(white) * uniform(white, 45, 130)).frac() - 0.5
+
+
+def _clicks(white: Tensor) -> Tensor:
+    size = white.shape[1]
+    return white * (_curve(white, size // 96, size) - 1.7).relu()
+
+
+def _beats(like: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the number of each sample's beat, and a level that dies away within the beat."""
+    pace = uniform(like, 0, 2.7).exp() * (0.3 * _curve(like, 8, like.shape[1])).exp()
+    beats = pace.cumsum(dim=1) / SAMPLE_RATE + uniform(like, 0, 1)
+    return beats.long() % 64, (-beats.frac() * uniform(like, -1, 2.7).exp()).exp()
+
+
+def _knocks(white: Tensor) -> Tensor:
+    beat, level = _beats(white)
+    return white * level * _gain(5 * white[:, :64]).gather(1, beat)
+
+
+def _notes(white: Tensor) -> Tensor:
+    """Tunes, bells and alarms, as one sine that modulates another."""
+    beat, level = _beats(white)
+    log_hz = uniform(white, 5.5, 8.2) + white[:, :64].gather(1, beat) * uniform(white, 0, 0.4)
+    log_hz = log_hz + _curve(white, 12, white.shape[1]) * uniform(white, -0.3, 0.3).relu()
+    turns = math.tau * (log_hz.exp() / SAMPLE_RATE).cumsum(dim=1)
+    return level * (turns + uniform(white, 0, 3) * (turns * uniform(white, 0.5, 2)).sin()).sin()
+
+
+def _noise(like: Tensor, speech: Tensor) -> Tensor:
+    """Return a sound of unit power for each row: one of the kinds, over some steady noise."""
+    (rows, size), hz = like.shape, rfftfreq(like.shape[1], 1 / SAMPLE_RATE, device=like.device)
+
+    def babble(white: Tensor) -> Tensor:
+        talkers = torch.randint(len(speech), (TALKERS, len(white)), device=hz.device)
+        return speech[talkers].sum(dim=0).roll(size // 3, 1)
+
+    def coloured(sound: Tensor, tilted: Tensor) -> Tensor:
+        tilt = (hz / 200 + 0.2).log() * uniform(like, -1.1, 0.2) * tilted
+        depth_db = uniform(like, 0, 7)
+        shape = tilt.exp() * _colour(like, hz, depth_db, 16) * (hz > 30)
+        return _unit(irfft(rfft(sound) * shape, size))
+
+    # The rest stay steady.
+    kinds = {babble: 0.17, _notes: 0.13, _gusts: 0.17, _knocks: 0.1, _hum: 0.04, _clicks: 0.05}
+    sound = white = torch.randn_like(like)
+    ends = like.new_tensor(list(kinds.values())).cumsum(0)
+    kind = torch.searchsorted(ends, torch.rand(rows, 1, device=hz.device))
+    for number, make in enumerate(kinds):
+        sound = _spoil(sound, kind == number, make)
+    steady = coloured(white.flip(1), kind >= 0) * _gain(uniform(like, -35, 0))
+    return _unit(coloured(sound, kind > 1) + steady)
 
 
 def _companded(wave: Tensor) -> Tensor:

@@ -161,7 +161,7 @@ def _only_harden(job: Job, trainer: Trainer) -> None:
 
 
 def train(job: Job, trainer: Trainer) -> None:
-    """With `--init`, the pitch tracker and recogniser, which know no voice, stay as they are."""
+    """With `--init`, the parts that listen, which know no voice, stay as they are."""
     job.take("size", "scale", "init", "harden")
     if job.harden:
         _only_harden(job, trainer)

@@ -14,6 +14,7 @@ from affetto_models.pipelines.dualvc.config import DualVcConfig
 from affetto_models.pipelines.dualvc.decoder import Decoder
 from affetto_models.pipelines.dualvc.detail import Detail
 from affetto_models.pipelines.dualvc.encoder import Cbhg
+from affetto_models.pipelines.dualvc.restorer import Restorer
 from affetto_models.shared import pitch
 from affetto_models.shared.streaming import Carry, Memory, Slot, frame_by_frame
 from affetto_models.shared.timbre import Timbre
@@ -44,11 +45,16 @@ class DualVc(Storable[DualVcConfig]):
     def __init__(self, config: DualVcConfig) -> None:
         super().__init__(config)
         self.tracker = pitch.PitchTracker()
-        self.recogniser = recogniser.Recogniser(config.sizes)
+        self.restorer, self.recogniser = Restorer(), recogniser.Recogniser(config.sizes)
         self.encoder = Cbhg(config.sizes)
         self.decoder = Decoder(config.sizes, len(config.voices))
         self.detail, self.timbre = Detail(), Timbre()
         self.register_buffer("mean_f0_hz", torch.full((len(config.voices),), 170.0))
+
+    def inherited_state(self) -> dict[str, Tensor]:
+        """A checkpoint from before these two parts had weights gets them untrained."""
+        state = self.state_dict()
+        return {name: x for name, x in state.items() if name.startswith(("restorer.", "detail."))}
 
     def lag_frames(self, mode: Mode) -> int:
         return self.encoder.lag[mode] + self.decoder.lag[mode]
@@ -70,13 +76,12 @@ class DualVc(Storable[DualVcConfig]):
         target = self.mean_f0_hz.index_select(0, voice)[:, None] * (clone.pitch if clone else 1)
         f0_hz, phase, ratio = self._follow(source, target, slot("pitch")).unbind(dim=2)
 
-        x = self._encode(heard, voice, mode, memory)
+        restored, *late = self.restorer(heard, memory)
+        x = self.encode(self.recogniser(restored, memory), voice, mode, memory)
         mel = self.decoder.autoregression(*self.decoder(x, f0_hz), memory)
         mel = self.timbre(mel, clone.timbre) if clone else mel
-        aligned = slot("source_mel").delay(
-            heard, AHEAD_SAMPLES // HOP_SAMPLES - recogniser.WINDOW_HOPS // 2 + lag
-        )
-        mel = self.detail(mel, aligned, ratio[..., None], memory)
+        aligned, cut = slot("source_mel").delay(torch.cat(late, dim=2), lag).chunk(2, dim=2)
+        mel = self.detail(mel, aligned, cut, ratio[..., None], memory)
         return SILENT_MEL + (mel - SILENT_MEL) * source[..., 2:], f0_hz, phase
 
     def say_again(self, samples: Tensor, voice: str, f0_hz: Tensor) -> Tensor:
@@ -85,12 +90,14 @@ class DualVc(Storable[DualVcConfig]):
         hops = pad(samples, (0, late * HOP_SAMPLES)).view(1, -1, HOP_SAMPLES)
         windows = memory.of(self).taps(hops, recogniser.WINDOW_HOPS)
         heard = self.recogniser.log_mel(self.recogniser.magnitudes(windows))
-        x = self._encode(heard, torch.tensor([self.config.voices.index(voice)]), "whole", memory)
+        features = self.recogniser(self.restorer(heard, memory)[0], memory)
+        x = self.encode(features, torch.tensor([self.config.voices.index(voice)]), "whole", memory)
         mel: Tensor = self.decoder.autoregression(*self.decoder(x[:, late:], f0_hz[None]), memory)
         return mel[0]
 
-    def _encode(self, heard: Tensor, voice: Tensor, mode: Mode, memory: Memory) -> Tensor:
-        x = self.encoder.convolve(self.recogniser(heard, memory), mode, memory)
+    def encode(self, features: Tensor, voice: Tensor, mode: Mode, memory: Memory) -> Tensor:
+        """Go from the recogniser's features to the decoder's input."""
+        x = self.encoder.convolve(features, mode, memory)
         return self.decoder.convolve(self.encoder(x, memory), voice, mode, memory)
 
     def _follow(self, source: Tensor, target: Tensor, slot: Slot) -> Tensor:

@@ -14,6 +14,12 @@ WINDOW_HOPS = 2
 BINS, KERNEL = WINDOW_HOPS * HOP_SAMPLES // 2, 9
 
 
+def shape_and_level(mel: Tensor) -> Tensor:
+    """Return a log mel as `bands + 1` features of about unit size."""
+    level = mel.mean(dim=2, keepdim=True)
+    return torch.cat([mel - level, level + 8], dim=2) / 1.5
+
+
 class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -45,16 +51,8 @@ class Recogniser(nn.Module):
 
     def forward(self, mel: Tensor, memory: Memory) -> Tensor:
         """Turn `(batch, frames, bands)` from `log_mel` into `(batch, frames, bottleneck)`."""
-        return self.narrow(self.listen(mel, memory))
-
-    def listen(self, mel: Tensor, memory: Memory) -> Tensor:
-        level = mel.mean(dim=2, keepdim=True)
-        x = self.pre(memory.of(self).taps(torch.cat([mel - level, level + 8], dim=2) / 1.5, 3))
+        x = self.pre(memory.of(self).taps(shape_and_level(mel), 3))
         for block in self.blocks:
             x = block(x, memory)
-        hidden: Tensor = self.norm(x)
-        return hidden
-
-    def narrow(self, hidden: Tensor) -> Tensor:
-        features = self.bottleneck(hidden)
+        features = self.bottleneck(self.norm(x))
         return layer_norm(features, features.shape[2:])
