@@ -9,15 +9,14 @@ import pytest
 import torch
 
 from affetto_models.pipelines.diff_emotion_vc import config as emotion_config
-from affetto_models.pipelines.diff_emotion_vc.change import BroadChange
 from affetto_models.pipelines.diff_emotion_vc.diffusion import Denoiser
-from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc
+from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc, Melody
 from affetto_models.pipelines.dualvc.config import SIZES, DualVcConfig
 from affetto_models.pipelines.dualvc.model import DualVc
 from affetto_models.shared.streaming import Memory
 from affetto_spec.pipelines.dualvc import MODES
 from affetto_spec.shared.mel import MEL_CENTRE
-from affetto_training.diff_emotion_vc.losses import contrast, orthogonality
+from affetto_training.diff_emotion_vc.losses import contrast, melody_error, orthogonality
 from affetto_training.diff_emotion_vc.parallel import find_parallel, matching_frames
 
 
@@ -25,7 +24,8 @@ from affetto_training.diff_emotion_vc.parallel import find_parallel, matching_fr
 def dualvc():
     torch.manual_seed(0)
     model = DualVc(DualVcConfig(sizes=SIZES["compact"], voices=("a",))).eval().requires_grad_(False)
-    model.decoder.autoregression.out.weight.normal_(std=0.1)
+    for part in (model.decoder.autoregression, model.restorer, model.detail):
+        part.out.weight.normal_(std=0.1)
     return model
 
 
@@ -77,12 +77,16 @@ def test_the_sampler_reaches_what_a_perfect_denoiser_knows(steps):
     torch.testing.assert_close(denoiser.sample(noise, angles[None], None, None), x_0)
 
 
-def test_a_change_keeps_its_tilt_loses_its_ripples_and_ignores_padding():
-    tilt = (torch.arange(0.5, 80) * torch.pi / 80).cos().expand(1, 30, 80)
-    ripples = (-1.0) ** torch.arange(80) + (-1.0) ** torch.arange(30)[:, None]
-    mask = (torch.arange(30) < 20).float()[None, :, None]
-    smooth = BroadChange()(tilt + ripples + 100 * (1 - mask), mask)
-    torch.testing.assert_close(smooth[:, :20], tilt[:, :20], atol=0.35, rtol=0)
+@torch.no_grad()
+def test_a_melody_is_widened_without_its_jitter_and_ignores_padding():
+    melody, time, emotion = Melody(8), torch.arange(200.0)[None], torch.zeros(1, 1, 8)
+    melody.out.bias[0] = 9
+    tune, jitter, mask = (time / 30).sin() / 5, (-1) ** time / 50, (time < 150).float()[..., None]
+    made = melody(tune + jitter, emotion, mask)
+    torch.testing.assert_close(made[:, 15:135], (1.7 * tune + jitter)[:, 15:135], atol=5e-3, rtol=0)
+    torch.testing.assert_close(
+        made[:, :150], melody((tune + jitter)[:, :150], emotion, mask[:, :150])
+    )
 
 
 def test_the_losses_fall_as_features_come_apart():
@@ -107,6 +111,13 @@ def take(speaker, emotion, ids, counts, first_frame=0):
         first_frame=first_frame,
         sounds=ids > 0,
     )
+
+
+def test_a_melody_unlike_the_takes_is_not_made_better_by_flattening_it():
+    time, voiced = torch.arange(100.0)[None], torch.ones(1, 100)
+    wanted, other = 0.2 * (time / 7).sin(), 0.2 * (time / 3).sin()
+    same, unlike, flat = (melody_error(x, wanted, voiced) for x in (wanted + 1, other, other / 4))
+    assert same < 0.03 < unlike < flat
 
 
 def test_twins_share_a_speaker_and_sounds_and_are_lined_up_by_them():

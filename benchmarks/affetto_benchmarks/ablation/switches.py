@@ -9,9 +9,8 @@ from torch import Tensor
 
 from affetto_export.pipelines import diff_emotion_vc as stages
 from affetto_models.pipelines.diff_emotion_vc import model
-from affetto_models.pipelines.diff_emotion_vc.change import BroadChange
 from affetto_models.pipelines.diff_emotion_vc.encoders import ConditionEncoder
-from affetto_models.pipelines.dualvc import detail
+from affetto_models.pipelines.dualvc import detail, restorer
 from affetto_models.pipelines.dualvc.decoder import Autoregression
 from affetto_models.shared.streaming import Memory
 
@@ -48,13 +47,13 @@ EMOTION: Switches = {
     "cross-attention": patch.object(ConditionEncoder, "forward", lambda _, content, *__: content),
     "melody network": patch.object(model.Melody, "forward", lambda _, contour, *__: contour),
     "source's envelope": patch.object(model, "MAX_MISSED", 0),
-    "smoothing of the change": patch.object(BroadChange, "forward", lambda _, change, __: change),
     "pull to a named emotion": patch.object(model, "NUANCE", 1),
-    "table of tempos": patch.object(model.DiffEmotionVc, "prosody", _one_tempo),
+    "tempos": patch.object(model.DiffEmotionVc, "prosody", _one_tempo),
 }
 VOICE: Switches = {
     "nothing": nullcontext(),
     "autoregression": patch.object(Autoregression, "forward", _draft),
+    "restorer": patch.object(restorer, "MAX_CUT", 0),
     "source's envelope": patch.object(detail.Detail, "forward", _no_detail),
     "warp of that envelope": patch.object(detail, "FORMANT_POWER", 0),
 }

@@ -58,7 +58,7 @@ class DecoderStage(nn.Module):
         hidden, draft = model.drafter(model.fuse(content, emotion, lengths, voice), f0_hz, mask)
         detail = model.denoiser.sample(noise, angles, model.denoiser.condition(hidden, draft), mask)
         _, moved = model.drafter(own, f0_hz, mask)
-        changed = kept + moved + model.broad_change(draft - moved, mask)
+        changed = kept + moved + model.config.guidance * (draft - moved)
         return changed + RESIDUAL_SCALE * detail, f0_hz
 
 

@@ -13,8 +13,6 @@ from affetto_models.shared.fastspeech.backbone import PITCH_UNIT
 from affetto_spec.arrays import excerpt, mask
 from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
 from affetto_training.corpus.voices import balanced
-from affetto_training.diff_emotion_vc.critic import Speech
-from affetto_training.diff_emotion_vc.directions import direction_of
 from affetto_training.diff_emotion_vc.parallel import find_parallel, matching_frames
 from affetto_training.fastspeech.batches import excerpt_start
 from affetto_training.fastspeech.examples import Corpus, Example
@@ -26,15 +24,26 @@ SHARES = (0.8, 0.2)
 """These are the shares of sources from those who only read, and from actors."""
 READ_REFERENCE_WEIGHT = 0.3
 NEUTRAL_PARALLEL_WEIGHT = 6.0
+MAX_HEIGHT = 0.3
+"""A rise in log F0 is learnt up to about this. An actor's own would cost a voice its identity."""
 
 
 @dataclass(frozen=True)
 class Sources:
+    """Excerpts. The first three columns may be of a parallel take, and the rest are their own."""
+
     content: Tensor
-    speech: Speech
+    given_contour: Tensor
+    given_emotion: Tensor
     contour: Tensor
     """This is log F0, less its mean over the recording."""
     voice: Tensor
+    mel: Tensor
+    f0_hz: Tensor
+    mask: Tensor
+    voiced: Tensor
+    speaker: Tensor
+    emotion: Tensor
 
 
 @dataclass(frozen=True)
@@ -77,8 +86,7 @@ class Batches:
         own = torch.multinomial(self._weights, plain, replacement=True).tolist()
         acted = torch.multinomial(self._twin_weights, paired, replacement=True).tolist()
         rows = [self._source(i, i) for i in own] + [self._source(i, self._twin(i)) for i in acted]
-        content, contour, voice, *speech = self._stack(rows)
-        return Sources(content, Speech(*speech), contour, voice)
+        return Sources(*self._stack(rows))
 
     def references(self, emotions: Tensor) -> References:
         indices = torch.multinomial(self._references[emotions.cpu()], 1)[:, 0].tolist()
@@ -102,18 +110,19 @@ class Batches:
         span = unit * FRAMES_PER_UNIT, (unit + UNITS) * FRAMES_PER_UNIT
         start, stop = (frame - example.first_frame for frame in span)
         f0_hz, voices = example.f0_hz(np.arange(start, stop)), self._voices[example.speaker]
-        centres = span[0] + STEP_CENTRES
-        steps = matching_frames(centres, example, self._corpus.examples[take]) // STEP_FRAMES
-        features = self._features[take][:, 0]
+        given, features = self._corpus.examples[take], self._features[take][:, 0]
+        steps = matching_frames(span[0] + STEP_CENTRES, example, given) // STEP_FRAMES
+        frames = matching_frames(np.arange(*span, dtype=np.float32) + 0.5, example, given)
         return (
             features[steps.astype(int).clip(0, len(features) - 1)],
+            np.log(given.f0_hz(frames.astype(int) - given.first_frame)) - _mean_log_f0(given),
+            np.array(given.emotion),
             np.log(f0_hz) - _mean_log_f0(example),
             voices[torch.randint(len(voices), ())].numpy(),
             example.mel(np.arange(start, stop)),
             f0_hz,
             mask(length, *span)[:, None],
-            excerpt(example.sounds.repeat(example.counts), start, stop)[:, None].astype(np.float32),
-            excerpt(example.ids.repeat(example.counts), start, stop),
+            excerpt(example.clip.voiced, *span).astype(np.float32),
             np.array(example.speaker),
             np.array(example.emotion),
         )
@@ -128,7 +137,7 @@ class Batches:
         return (
             excerpt(self._features[index][:, 1], *steps),
             mask(units - skipped, 0, REFERENCE_UNITS)[:, None],
-            np.array([height / PITCH_UNIT * direction_of(self._corpus, example.emotion).height]),
+            np.array([MAX_HEIGHT * np.tanh(height / MAX_HEIGHT) / PITCH_UNIT]),
         )
 
 

@@ -1,10 +1,11 @@
-"""The losses that keep content, speaker and emotion apart (Eq. 5, 6 and 9)."""
+"""The losses that keep content, speaker and emotion apart (Eq. 5, 6 and 9), and the melody's."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
 TEMPERATURE = 0.2
+LEAST_SPREAD, SHAPE_WEIGHT = 0.03, 0.3
 
 
 def orthogonality(content: Tensor, emotion: Tensor, voice: Tensor) -> Tensor:
@@ -24,6 +25,19 @@ def contrast(z: Tensor, labels: Tensor) -> Tensor:
     shares = (similarity * positive).sum(dim=1) / (similarity * others).sum(dim=1)
     paired = positive.any(dim=1)
     return -shares[paired].log().sum() / paired.sum().clamp(min=1)
+
+
+def melody_error(made: Tensor, wanted: Tensor, voiced: Tensor) -> Tensor:
+    """Compare contours `(batch, frames)` by their range and their shape, for each row.
+
+    No two takes have quite one melody, so a plain distance would teach a flat one.
+    """
+    share = voiced / voiced.sum(dim=1, keepdim=True).clamp(min=1)
+    pair = torch.stack([made, wanted])
+    pair = pair - (pair * share).sum(dim=2, keepdim=True)
+    spreads = ((pair.square() * share).sum(dim=2) + LEAST_SPREAD**2).sqrt()
+    correlation = (pair[0] * pair[1] * share).sum(dim=1) / spreads.prod(dim=0)
+    return (spreads[0] / spreads[1]).log().square() + SHAPE_WEIGHT * (1 - correlation)
 
 
 class Heads(nn.Module):

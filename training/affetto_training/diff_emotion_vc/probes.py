@@ -17,17 +17,19 @@ from affetto_models.pipelines.diff_emotion_vc.config import DiffEmotionConfig
 from affetto_models.pipelines.diff_emotion_vc.encoders import pool
 from affetto_models.pipelines.diff_emotion_vc.model import DiffEmotionVc
 from affetto_spec.arrays import excerpt
+from affetto_spec.emotions import is_common
 from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UNIT
 from affetto_training.corpus.features import load_clips
 from affetto_training.corpus.layouts import Recording, list_corpus
 from affetto_training.diff_emotion_vc.batches import READ_REFERENCE_WEIGHT, STEP_FRAMES
-from affetto_training.diff_emotion_vc.directions import direction_of
 from affetto_training.diff_emotion_vc.features import load_features
 from affetto_training.fastspeech.examples import Corpus
 from affetto_training.trainer import Trainer
 
 SWAPS, REGULARISATION, STRENGTH_REGULARISATION = 2, 0.001, 3000.0
+NEUTRAL_DOUBT, RARE_DOUBT = 1.0, 2.5
+"""Log odds that are taken off: strangers sound neutral, and few actors recorded a rare emotion."""
 DECISIVENESS = 2.0
 """This scales the probe's logits, so that it picks one emotion unless two are really close."""
 
@@ -104,9 +106,8 @@ def fit_probes(model: DiffEmotionVc, corpus: Corpus, rows: Sequence[Row]) -> Non
     # Of two classes, scikit-learn gives only the second's logit.
     for buffer, values in ((model.probe, slopes), (model.probe_bias, bias)):
         buffer.copy_(pad(values, (buffer.shape[-1] - values.shape[-1], 0)))
-    model.probe_bias += model.probe_bias.new_tensor(
-        [direction_of(corpus, label).prior for label in range(len(model.probe_bias))]
-    )
+    doubts = [RARE_DOUBT * (not is_common(emotion)) for emotion in corpus.inventory.emotions[1:]]
+    model.probe_bias -= model.probe_bias.new_tensor([NEUTRAL_DOUBT, *doubts])
     model.probe *= DECISIVENESS
     model.probe_bias *= DECISIVENESS
 

@@ -1,4 +1,4 @@
-"""DiffEmotionVC: the critic, the converter, and then the named emotions."""
+"""DiffEmotionVC: the converter, then the named emotions, and the probes of a reference."""
 
 import dataclasses
 from collections import defaultdict
@@ -16,7 +16,6 @@ from affetto_spec.errors import InvalidArgumentError
 from affetto_spec.shared.speaker import partials
 from affetto_training.corpus.features import audio_key
 from affetto_training.diff_emotion_vc.batches import Batches
-from affetto_training.diff_emotion_vc.critic import train_critic
 from affetto_training.diff_emotion_vc.features import choose, load_features
 from affetto_training.diff_emotion_vc.naming import name_emotions
 from affetto_training.diff_emotion_vc.objective import Objective
@@ -32,7 +31,9 @@ from affetto_training.job import Job
 from affetto_training.muon import muon
 from affetto_training.trainer import Losses, Trainer, optimise
 
-RECAST_AFTER = 0.2
+JUDGED_AFTER = 0.2
+GUIDANCE = 2.0
+"""What the decoder learns is the mean of many takes' changes, which is weaker than any of them."""
 SECONDS_EACH, VOICES_EACH = 150, 6
 WEIGHTS = {
     "draft": 1.0,
@@ -42,6 +43,7 @@ WEIGHTS = {
     "contrast": 0.05,
     "orthogonality": 0.05,
     "height": 0.03,
+    "melody": 0.1,
     "adversarial": 0.1,
 }
 
@@ -66,14 +68,16 @@ def _config(job: Job, corpus: Corpus) -> DiffEmotionConfig:
                 "--init keeps its hub model and its emotions, which are "
                 f"{', '.join(config.emotions)}"
             )
-        return config
+        return config.model_copy(update={"guidance": GUIDANCE})
     hub = HubConfig(model=job.hub, width=hub_width(job.hub)) if job.hub else HubConfig()
     if job.layers:
         hub = hub.model_copy(
             update={"content_layer": job.layers[0], "emotion_layer": job.layers[-1]}
         )
     sizes = SIZES[job.size or "compact"]
-    return DiffEmotionConfig(sizes=sizes, hub=hub, emotions=corpus.inventory.emotions)
+    return DiffEmotionConfig(
+        sizes=sizes, hub=hub, emotions=corpus.inventory.emotions, guidance=GUIDANCE
+    )
 
 
 def train(job: Job, trainer: Trainer) -> None:
@@ -97,21 +101,23 @@ def train(job: Job, trainer: Trainer) -> None:
     batches = Batches(
         corpus, features, trainer.cached("voices", lambda: _voices(corpus)), trainer.device
     )
-    model = (DiffEmotionVc.load(job.init) if job.init else DiffEmotionVc(config)).to(trainer.device)
-    adversary, recast_after = MelAdversary(trainer), 0 if job.init else RECAST_AFTER
-    objective = Objective(model, corpus, batches, train_critic(trainer, 0.1, whole), adversary)
+    model = DiffEmotionVc(config).to(trainer.device)
+    if job.init:
+        model.load_state_dict(DiffEmotionVc.load(job.init).state_dict())
+    adversary, judged_after = MelAdversary(trainer), 0 if job.init else JUDGED_AFTER
+    objective = Objective(model, corpus, batches, adversary)
     modules = torch.nn.ModuleList([model, objective.heads.to(trainer.device)])
     optimisers = muon(modules, 4e-4 if job.init else 2e-3)
 
     def step() -> Losses:
         with trainer.autocast():
-            losses, emotion_losses = objective(trainer.progress >= recast_after)
+            losses = objective(trainer.progress >= judged_after)
         weighted = [weights[name] * loss for name, loss in losses.items() if name in weights]
-        optimise(optimisers, torch.stack([*weighted, *emotion_losses.values()]).sum(), max_norm=1.0)
-        return {**losses, **emotion_losses}
+        optimise(optimisers, torch.stack(weighted).sum(), max_norm=1.0)
+        return losses
 
     trainer.fit(
-        "converter", 0.9, [modules, adversary.patches], [*optimisers, adversary.optimiser], step
+        "converter", 1, [modules, adversary.patches], [*optimisers, adversary.optimiser], step
     )
     name_emotions(model, corpus, batches)
     rows = corpus_rows(corpus, features) + reference_rows(references, config, trainer)

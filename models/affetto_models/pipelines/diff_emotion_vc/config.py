@@ -27,6 +27,8 @@ class DiffEmotionConfig(Config):
     hub: HubConfig
     emotions: tuple[str, ...]
     """Neutral comes first."""
+    guidance: float = 1.0
+    """This multiplies the change that an emotion makes to the spectrum."""
 
 
 def _stack(filters: int, dilations: tuple[int, ...]) -> StackConfig:

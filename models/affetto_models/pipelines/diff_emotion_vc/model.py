@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv1d
 
 from affetto_models.checkpoint import Storable
-from affetto_models.pipelines.diff_emotion_vc.change import BroadChange
 from affetto_models.pipelines.diff_emotion_vc.config import DiffEmotionConfig
 from affetto_models.pipelines.diff_emotion_vc.diffusion import Denoiser, Drafter
 from affetto_models.pipelines.diff_emotion_vc.encoders import (
@@ -25,12 +25,15 @@ from affetto_spec.pipelines.diff_emotion_vc import FRAMES_PER_UNIT, STEPS_PER_UN
 NUANCE = 0.2
 """This is the share of a recording's own utterance token that is left beside its emotion's mean."""
 MAX_MISSED, STRENGTHS = 3.0, (0.3, 1.7)
-MELODY_WIDTH = 48
+MELODY_WIDTH, MELODY_FRAMES = 48, 31
+"""The pitch is reshaped over this many frames. A faster change would widen its jitter too."""
 _MELODY = StackConfig(filters=MELODY_WIDTH, kernel=3, dilations=(2, 6), attention_reach=0)
 
 
 class Melody(nn.Module):
     """The vocoder needs a pitch, which the paper's does not: the source's, reshaped."""
+
+    window: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -40,6 +43,8 @@ class Melody(nn.Module):
             nn.Linear(1, MELODY_WIDTH),
         )
         self.stack, self.out = Stack(MELODY_WIDTH, 1, _MELODY), nn.Linear(MELODY_WIDTH, 2)
+        window = torch.hann_window(MELODY_FRAMES + 2, periodic=False)[1:-1]
+        self.register_buffer("window", window.repeat(2, 1, 1), persistent=False)
         for parameter in self.out.parameters():
             nn.init.zeros_(parameter)
 
@@ -47,7 +52,10 @@ class Melody(nn.Module):
         """Return log F0 `(batch, frames)` around 0, for the utterance token `(batch, 1, width)`."""
         x = self.contour_in(contour[..., None] / PITCH_UNIT) + self.emotion_in(emotion)
         scale, bend = self.out(self.stack(x, mask)).float().tanh().unbind(dim=2)
-        reshaped: Tensor = contour * (1 + 0.7 * scale) + bend * PITCH_UNIT / 2
+        change = 0.7 * scale * contour + bend * PITCH_UNIT / 2
+        columns = torch.stack([change, torch.ones_like(change)], dim=1) * mask.mT
+        total, weight = conv1d(columns, self.window, padding=MELODY_FRAMES // 2, groups=2).unbind(1)
+        reshaped: Tensor = contour + total / weight.clamp(min=0.01)
         return reshaped
 
 
@@ -76,7 +84,7 @@ class DiffEmotionVc(Storable[DiffEmotionConfig]):
         self.emotion_encoder = EmotionEncoder(config)
         self.condition_encoder = ConditionEncoder(width)
         self.style_in = nn.Linear(2 * width, width)
-        self.melody, self.broad_change = Melody(width), BroadChange()
+        self.melody = Melody(width)
         self.drafter, self.denoiser = Drafter(config.sizes), Denoiser(config.sizes)
         centres = (np.arange(FRAMES_PER_UNIT) + 0.5) * STEPS_PER_UNIT / FRAMES_PER_UNIT - 0.5
         weights = [np.interp(centres, range(STEPS_PER_UNIT), row) for row in np.eye(STEPS_PER_UNIT)]
