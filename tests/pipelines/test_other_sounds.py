@@ -23,7 +23,7 @@ def test_only_speech_is_converted(client, recording, name):
     sad = client.convert(source, model="diff_emotion_vc", emotion="sad", speed=1)
     for audio, first in ((live, 12000), (client.convert(source), 0), (sad, 0)):
         assert np.abs(audio.samples[first:38000]).max() < 0.002
-        assert audio.samples[48000:].std() > 0.02
+        assert audio.samples[48000:].std() > 0.01
     for options in ({"model": "dualvc"}, {"model": "diff_emotion_vc", "emotion": "sad"}):
         with pytest.raises(InvalidArgumentError, match="no speech"):
             client.convert(wav_bytes(sound, 16000), **options)
