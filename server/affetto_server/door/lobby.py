@@ -61,7 +61,8 @@ class Lobby:
         self._waiting.setdefault(place.address, {})[place] = None
         self._size += 1
         if self._size > self._limit:
-            oldest = next(iter(max(self._waiting.values(), key=len)))
+            most = max(self._waiting.values(), key=len)
+            oldest = next(iter(most))
             oldest.leave()
             asyncio.get_running_loop().call_soon(oldest.dismiss)
 

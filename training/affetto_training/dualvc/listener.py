@@ -24,7 +24,8 @@ def steadied(frames: Tensor) -> Tensor:
     def limit(gradient: Tensor) -> Tensor:
         norms = gradient.float().norm(dim=2, keepdim=True) + 1e-12
         scale = (MAX_OVER_MEDIAN * norms.median() / norms).clamp(max=1)
-        return gradient * scale.to(gradient.dtype)
+        limited: Tensor = gradient * scale.to(gradient.dtype)
+        return limited
 
     frames.register_hook(limit)
     return frames

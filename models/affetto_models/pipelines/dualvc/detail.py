@@ -79,4 +79,5 @@ class Detail(nn.Module):
         shape = usual - usual.mean(dim=2, keepdim=True)
         x = self.pre(torch.cat([unusual, shape / 2, (envelope - MEL_CENTRE) / 2, cut], dim=2))
         shares = (self.out(self.norm(self.block(x, memory))) @ self.knots + self.prior).sigmoid()
-        return mel + shares * speech * unusual
+        detailed: Tensor = mel + shares * speech * unusual
+        return detailed
