@@ -66,6 +66,10 @@ class Admission(Account):
         return state[SHARE_S]
 
 
+CROWD_PER_CORE = 4
+"""With this many calls waiting for each core, more throughput is worth a later first chunk."""
+
+
 class Turns:
     """Threads use the cores in the order in which they came, which a semaphore would not keep."""
 
@@ -75,8 +79,7 @@ class Turns:
 
     @property
     def crowded(self) -> bool:
-        """Tell whether every core has a thread waiting for it."""
-        return len(self._waiting) >= self._at_once
+        return len(self._waiting) >= CROWD_PER_CORE * self._at_once
 
     def __enter__(self) -> None:
         with self._lock:

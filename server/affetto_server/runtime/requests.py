@@ -87,7 +87,7 @@ class RequestFront(Front):
         reply, record, rate = exchange.reply, exchange.record, runner.manifest.sample_rate
         streaming, windows = exchange.service.streaming, self._windows[exchange.service]
         if self._local_turns and self._local_turns.crowded:
-            windows = windows[-1:]  # A short opening costs a call, and the queue would hide it.
+            windows = windows[-1:]  # A short opening costs a call more.
         delivery = Delivery(exchange.inputs, exchange.outputs, rate, streaming)
         allow_empty = exchange.parameters.get(ALLOW_EMPTY_PARAMETER) is True
         request = Request(exchange.inputs, expect_work, windows, delivery.timed, allow_empty)
