@@ -21,6 +21,7 @@ from affetto_client import Audio, CancelledError, InvalidArgumentError, Unavaila
 from affetto_frontend import isolation
 from affetto_server.common.budgets import ByteBudget
 from affetto_server.door import rpc
+from affetto_server.door.lobby import Lobby
 from affetto_server.launch.endpoints import Endpoints
 
 LONG = f"{SENTENCE} " * 150
@@ -68,7 +69,7 @@ def test_a_stream_that_stays_unread_is_ended(monkeypatch):
             ended.set_result(None)
 
         async with (
-            rpc.serving({"/a/b": endless}, listener, None),
+            rpc.serving({"/a/b": endless}, Lobby(100), listener, None),
             grpc.aio.insecure_channel(f"127.0.0.1:{listener.getsockname()[1]}") as channel,
         ):
             call = channel.unary_stream("/a/b")(b"")
