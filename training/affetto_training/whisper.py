@@ -1,6 +1,6 @@
 """Whisper's encoder as a teacher: frozen, but with gradients for what it hears.
 
-Training never takes whisper-base, since evaluation listens with it.
+No loss listens with whisper-base, since evaluation does.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from torch.nn.functional import conv1d, gelu
 
 from affetto_models.published import hub_file
 
-FFT_SAMPLES, HOP_SAMPLES, STEP_SAMPLES, HEAD_WIDTH = 400, 160, 320, 64
+STEP_SAMPLES, HEAD_WIDTH = 320, 64
 _RENAMED = {
     "self_attn.out_proj": "self_attn.out_proj",
     "linear1": "fc1",

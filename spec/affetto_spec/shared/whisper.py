@@ -14,7 +14,8 @@ RANGE_BELS = 6.0
 
 
 @cache
-def _filters() -> Samples:
+def filters() -> Samples:
+    """Return `(bins, BANDS)`."""
     edges = band_edges_hz(0, SAMPLE_RATE / 2, BANDS)
     return np.asarray(triangles(edges, FFT_SAMPLES).T * 2 / (edges[2:] - edges[:-2]), np.float32)
 
@@ -24,5 +25,5 @@ def whisper_mel(samples: Samples) -> Samples:
     padded = np.pad(samples * (RMS / (samples.std() + 1e-9)), FFT_SAMPLES // 2, "reflect")
     frames = np.lib.stride_tricks.sliding_window_view(padded, FFT_SAMPLES)[::HOP_SAMPLES][:-1]
     power = np.abs(np.fft.rfft(frames * np.hanning(FFT_SAMPLES + 1)[:-1])).astype(np.float32) ** 2
-    bels = np.log10(power @ _filters() + 1e-10)
+    bels = np.log10(power @ filters() + 1e-10)
     return np.asarray(np.maximum(bels, bels.max() - RANGE_BELS) / 4 + 1, np.float32)

@@ -1,17 +1,15 @@
 """What the teacher hears in a voice: statistics of Whisper's hidden states, with gradients."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from affetto_spec.shared.mel import SAMPLE_RATE, band_edges_hz, triangles
+from affetto_spec.shared.whisper import FFT_SAMPLES, HOP_SAMPLES, RMS, filters
 from affetto_training.trainer import has_fast_bf16
-from affetto_training.whisper import FFT_SAMPLES, HOP_SAMPLES, STEP_SAMPLES, Encoder
+from affetto_training.whisper import STEP_SAMPLES, Encoder
 
 LAYERS = {"openai/whisper-tiny": (2, 3, 4), "openai/whisper-small": (4, 6, 8)}
 BUCKET_SAMPLES = 16 * STEP_SAMPLES
-RMS = 0.056
 NOISE_POLE = 0.8
 
 
@@ -25,9 +23,7 @@ class Ears:
     def __init__(self, device: torch.device) -> None:
         self.device = device
         self._encoders = [Encoder(name, layers, device) for name, layers in LAYERS.items()]
-        edges = band_edges_hz(0.0, SAMPLE_RATE / 2)
-        bands = triangles(edges, FFT_SAMPLES) * 2 / (edges[2:] - edges[:-2])[:, None]
-        self._bands = torch.tensor(np.float32(bands), device=device)
+        self._bands = torch.tensor(filters().T, device=device)
 
     def __call__(self, clips: list[Tensor], snr_db: Tensor) -> list[Tensor]:
         """Return `(clips, n)` for each of LAYERS, from trimmed clips at 16 kHz.
